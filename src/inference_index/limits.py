@@ -1,0 +1,15 @@
+"""Bounds on untrusted input, each far above real use. docs/limits.md lists them."""
+
+MIB = 1 << 20
+
+RECORD_BYTES = 8 * MIB
+NESTING = 64
+SWEEP_ROWS = 10_000
+ID_BYTES = 200
+NUMBER = 10**15
+# An asset blob, or a file under campaigns/, hardware/ or site/.
+FILE_BYTES = 50 * MIB
+# A benchmark's raw output, after gunzip.
+IMPORT_BYTES = 256 * MIB
+ARCHIVE_BYTES = 8192 * MIB
+ARCHIVE_MEMBERS = 50_000

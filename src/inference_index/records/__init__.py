@@ -1,0 +1,1 @@
+"""Record models, their older spellings, and the registry that resolves references. No I/O."""

@@ -1,0 +1,34 @@
+"""Reading and writing numbers the same way on every surface."""
+
+import re
+
+from inference_index.errors import RegistryError
+
+DASH = "—"
+GIB = 1 << 30
+
+_TOKENS = re.compile(r"(?P<plain>\d{1,12}|\d{1,3}(?:[,_]\d{3}){1,3})|(?P<scaled>\d{1,6}(?:\.\d+)?) ?(?P<unit>[km])")
+
+
+def parse_tokens(text: str) -> int:
+    """A token count such as `4096`, `130,560` or `128k`, where k is 1,024."""
+    match = _TOKENS.fullmatch(text.strip().lower())
+    if not match:
+        raise RegistryError(f"{text!r} is not a token count; write it like 4096 or 128k")
+    if match["plain"]:
+        return int(re.sub("[,_]", "", match["plain"]))
+    return round(float(match["scaled"]) * (1024 if match["unit"] == "k" else 1024**2))
+
+
+def number(value: float | None, decimals: int = 1) -> str:
+    """v1's table format: thousands separators, at most one decimal, and a dash for unknown."""
+    if value is None:
+        return DASH
+    text = f"{value:,.{decimals}f}"
+    if "." in text:
+        text = text.rstrip("0").rstrip(".")
+    return f"{value:.1g}" if text == "0" and value else text  # a slow run is not a zero
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
