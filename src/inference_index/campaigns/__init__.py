@@ -1,0 +1,1 @@
+"""Campaigns: a planned matrix of points, set against what came back."""

@@ -1,0 +1,1 @@
+"""The benchmark client behind `index measure`: one protocol against an OpenAI-compatible server."""

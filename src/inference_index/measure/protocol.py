@@ -1,0 +1,16 @@
+"""The standard protocol. A change to these values, the prompts or the figures needs a new version."""
+
+VERSION = 1
+STANDARD = f"index-standard/{VERSION}"
+# The same method on a grid or sample count of the user's own.
+CUSTOM = f"index-custom/{VERSION}"
+
+CONTEXTS = (1024, 8192)
+CONCURRENCIES = (1, 4)
+OUTPUT_TOKENS = 128
+SAMPLES = 3
+
+PROMPT_TOLERANCE = 0.02
+SIZING_ATTEMPTS = 4
+WARM_UP_TOKENS = 16
+TIMEOUT_S = 600.0

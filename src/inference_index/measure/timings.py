@@ -1,0 +1,171 @@
+"""The raw timings of one point, and the rows that they give. No I/O."""
+
+import statistics
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from inference_index.campaigns.point import Point
+from inference_index.measure.gpu import GpuUse
+from inference_index.measure.reply import Fault, Reply
+from inference_index.records.rows import make_row
+
+Cache = Literal["cold", "warm"]
+Batch = Sequence[Reply]
+
+# The most telling fault names a point that has several.
+_FAULT_ORDER = ("oom", "timeout", "refused", "failed")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One batch of simultaneous requests."""
+
+    sent_as: Cache
+    replies: list[Reply]
+    faults: list[Fault]
+    gpu: GpuUse = field(default_factory=GpuUse)
+
+
+@dataclass(frozen=True)
+class Timings:
+    point: Point
+    samples: list[Sample]
+    # The chat template opens every prompt alike, so this many cached tokens are no hit.
+    template_tokens: int
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A cold row, then a warm one unless no cold sample came through to be repeated."""
+        passes = [[sample for sample in self.samples if sample.sent_as == cache] for cache in ("cold", "warm")]
+        return [self._row(samples) for samples in passes if samples]
+
+    def raw(self) -> dict[str, Any]:
+        """Everything that the rows come from, as JSON, with times counted from each batch's start."""
+        samples = [asdict(sample) | {"replies": _from_start(sample.replies)} for sample in self.samples]
+        return {"point": self.point._asdict(), "template_tokens": self.template_tokens, "samples": samples}
+
+    def _row(self, samples: Sequence[Sample]) -> dict[str, Any]:
+        point, sent_as = self.point, samples[0].sent_as
+        faults = [fault for sample in samples for fault in sample.faults]
+        worst = min(faults, key=lambda fault: _FAULT_ORDER.index(fault.outcome), default=None)
+        # A batch that lost a request did not run at this concurrency, so it gives no figures.
+        whole = [sample for sample in samples if not sample.faults]
+        if worst and not whole:
+            return make_row(
+                concurrency=point.concurrency,
+                context_tokens=point.input,
+                output_tokens=point.output,
+                context_scope="filled",
+                cache_state=sent_as,
+                outcome=worst.outcome,
+                failed_requests=len(faults),
+                note=worst.message,
+            )
+
+        batches = [sample.replies for sample in whole]
+        replies = [reply for batch in batches for reply in batch]
+        context = statistics.median_low(reply.prompt_tokens for reply in replies)
+        reported = [reply.cached_tokens for reply in replies if reply.cached_tokens is not None]
+        cached = statistics.median_low(reported) if reported else None
+        cache = sent_as if cached is None else self._cache_state(cached, context)
+
+        # A cache hit has no prefill speed: it would measure the cache, and v1 clients would rank it.
+        prefill, prefill_stddev = _spread(batches if cache != "warm" else [], _prefill)
+        decode, decode_stddev = _spread(batches, _total_decode)
+        per_stream, per_stream_stddev = _spread(batches, lambda batch: _median(r.decode_tok_s for r in batch))
+        ttft, ttft_stddev = _spread(batches, lambda batch: _median(r.ttft_s * 1000 for r in batch))
+        power = [sample.gpu.power_w for sample in whole if sample.gpu.power_w is not None]
+        notes = [
+            self._cache_note(sent_as, reported, context),
+            _short_note(replies, point.output),
+            _queue_note(batches, point.concurrency) if per_stream else None,
+            worst.message if worst else None,
+        ]
+        return make_row(
+            concurrency=point.concurrency,
+            context_tokens=context,
+            context_scope="filled",
+            output_tokens=statistics.median_low(reply.output_tokens for reply in replies),
+            samples=len(batches),
+            cache_state=cache,
+            cached_tokens=cached,
+            prefill_tok_s=prefill,
+            prefill_tok_s_stddev=prefill_stddev,
+            prefill_scope=("per_request" if point.concurrency == 1 else "total") if prefill else None,
+            prefill_tokens=context - cached if prefill and cached else None,
+            decode_tok_s=decode,
+            decode_tok_s_stddev=decode_stddev,
+            decode_scope="total" if decode else None,
+            decode_tok_s_per_stream=per_stream,
+            decode_tok_s_per_stream_stddev=per_stream_stddev,
+            ttft_ms_p50=ttft,
+            ttft_ms_stddev=ttft_stddev,
+            peak_vram_gb=max((s.gpu.peak_gib for s in whole if s.gpu.peak_gib is not None), default=None),
+            power_w=round(statistics.fmean(power), 1) if power else None,
+            failed_requests=len(faults),
+            note="; ".join(filter(None, notes)) or None,
+        )
+
+    def _cache_state(self, cached: int, context: int) -> Cache | None:
+        """What the server's count of cached tokens shows, whatever we meant to send."""
+        share = (cached - self.template_tokens) / max(context - self.template_tokens, 1)
+        return "cold" if share <= 0.1 else "warm" if share >= 0.5 else None
+
+    def _cache_note(self, sent_as: Cache, reported: Sequence[int], context: int) -> str | None:
+        against = sum(self._cache_state(cached, context) != sent_as for cached in reported)
+        if not against:
+            return None
+        what = "new prompts were found in" if sent_as == "cold" else "repeated prompts missed"
+        return f"{against} of {len(reported)} {what} the server's cache"
+
+
+def _prefill(batch: Batch) -> float | None:
+    """Tokens that were really computed, over the time until every stream had its first token."""
+    tokens = sum(reply.prompt_tokens - (reply.cached_tokens or 0) for reply in batch)
+    seconds = max(reply.first_token_at for reply in batch) - min(reply.sent_at for reply in batch)
+    return tokens / seconds if tokens > 0 and seconds > 0 else None
+
+
+def _total_decode(batch: Batch) -> float | None:
+    """All streams' tokens after their first, from the earliest first token to the last token."""
+    if not any(reply.decode_tok_s for reply in batch):
+        return None
+    seconds = max(reply.last_token_at for reply in batch) - min(reply.first_token_at for reply in batch)
+    return sum(reply.output_tokens - 1 for reply in batch) / seconds
+
+
+def _median(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return statistics.median(known) if known else None
+
+
+def _spread(batches: Sequence[Batch], figure: Callable[[Batch], float | None]) -> tuple[float | None, float | None]:
+    """The median of a figure over the batches, and its standard deviation."""
+    values = [value for batch in batches if (value := figure(batch)) is not None]
+    return (
+        round(statistics.median(values), 3) if values else None,
+        round(statistics.stdev(values), 3) if len(values) > 1 else None,
+    )
+
+
+def _short_note(replies: Batch, asked: int) -> str | None:
+    short = sum(reply.output_tokens < asked for reply in replies)
+    return f"{short} of {len(replies)} replies ended before {asked:,} tokens" if short else None
+
+
+def _queue_note(batches: Sequence[Batch], concurrency: int) -> str | None:
+    """A server with too few slots serves streams in turn, and each then looks fast."""
+    most = max(
+        sum(other.first_token_at <= reply.first_token_at <= other.last_token_at for other in batch)
+        for batch in batches
+        for reply in batch
+    )
+    return f"at most {most} of {concurrency} streams decoded at once" if most < concurrency else None
+
+
+def _from_start(replies: Batch) -> list[dict[str, Any]]:
+    start = min((reply.sent_at for reply in replies), default=0.0)
+    return [
+        {key: round(value - start, 6) if key.endswith("_at") else value for key, value in asdict(reply).items()}
+        for reply in replies
+    ]

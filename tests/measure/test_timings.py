@@ -1,0 +1,57 @@
+"""Rows from synthetic timings, worked out by hand."""
+
+from inference_index.campaigns.point import Point
+from inference_index.measure.gpu import GpuUse
+from inference_index.measure.reply import Fault, Reply, read_stream
+from inference_index.measure.timings import Sample, Timings
+
+
+def reply(first, last, cached=None):
+    return Reply(100, 100 + first, 100 + last, chunks=11, prompt_tokens=1000, output_tokens=11, cached_tokens=cached)
+
+
+def row(*samples):
+    return Timings(Point(1000, 11, len(samples[0].replies)), list(samples), template_tokens=20).rows()[0]
+
+
+def test_totals_span_the_batch_and_per_stream_is_a_median():
+    got = row(Sample("cold", [reply(1, 3), reply(2, 3), reply(2.5, 5)], []))
+    assert (got["prefill_tok_s"], got["prefill_scope"]) == (3000 / 2.5, "total")
+    assert (got["decode_tok_s"], got["decode_scope"]) == (30 / 4, "total")
+    assert (got["decode_tok_s_per_stream"], got["ttft_ms_p50"], got.get("note")) == (5, 2000, None)
+
+
+def test_rows_keep_the_median_the_spread_and_the_count():
+    got = row(*(Sample("cold", [reply(first, first + 1)], [], GpuUse(first, 100 * first)) for first in (1, 2, 6)))
+    assert (got["ttft_ms_p50"], got["ttft_ms_stddev"], got["samples"]) == (2000, 2645.751, 3)
+    assert (got["peak_vram_gb"], got["power_w"]) == (6, 300)
+
+
+def test_streams_served_in_turn_are_noted():
+    assert row(Sample("cold", [reply(1, 2), reply(3, 4)], []))["note"] == "at most 1 of 2 streams decoded at once"
+
+
+def test_a_new_prompt_found_in_the_cache_is_not_called_cold():
+    got = row(Sample("cold", [reply(0.01, 1, cached=990)], []))
+    assert (got["cache_state"], got["prefill_tok_s"]) == ("warm", None)
+    assert "cache_state" not in row(Sample("cold", [reply(1, 2, cached=300)], []))
+
+
+def test_a_batch_that_lost_a_request_gives_no_figures():
+    got = row(Sample("cold", [reply(1, 2)], [Fault("refused", "busy"), Fault("oom", "out of memory")]))
+    assert (got["outcome"], got["failed_requests"], got["decode_tok_s"]) == ("oom", 2, None)
+
+
+def test_a_reply_in_one_piece_has_no_decode_rate():
+    events = [
+        (1.0, '{"choices": [{"delta": {"content": "all of it"}}]}'),
+        (1.001, '{"choices": [{"finish_reason": "stop"}], "usage": {"prompt_tokens": 9, "completion_tokens": 50}}'),
+    ]
+    got = read_stream(0.0, events)
+    assert (got.output_tokens, got.ttft_s, got.decode_tok_s) == (50, 1, None)
+
+
+def test_raw_times_start_at_the_batch():
+    raw = Timings(Point(1000, 11, 1), [Sample("cold", [reply(1, 3)], [])], 20).raw()
+    [got] = raw["samples"][0]["replies"]
+    assert (got["sent_at"], got["first_token_at"], got["last_token_at"]) == (0, 1, 3)
