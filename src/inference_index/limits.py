@@ -11,5 +11,8 @@ NUMBER = 10**15
 FILE_BYTES = 50 * MIB
 # A benchmark's raw output, after gunzip.
 IMPORT_BYTES = 256 * MIB
+# What is left of it without per-token timings and generated text. Each line or value costs far more than its bytes.
+IMPORT_LINES = 2_000_000
+IMPORT_VALUES = 5_000_000
 ARCHIVE_BYTES = 8192 * MIB
 ARCHIVE_MEMBERS = 50_000
