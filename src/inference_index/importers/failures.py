@@ -1,0 +1,57 @@
+"""Signs in a log that a run died. Messages are in our own words, as the log's lines hold paths."""
+
+import math
+from collections.abc import Iterator
+
+from inference_index.importers.result import Item, Point, Row
+from inference_index.importers.source import Source
+from inference_index.records.rows import Outcome, make_row
+
+# Each is worded as a program prints it, so that a model's reply about memory does not match.
+_SIGNS: tuple[tuple[Outcome, str, str], ...] = (
+    (
+        "oom",
+        "ran out of memory",
+        r"(?:CUDA|HIP|ROCm)(?: error:)? out of memory|(?:cuda|hip)Malloc failed|OutOfMemoryError:|std::bad_alloc"
+        r"|ErrorOutOf(?:Device|Host)Memory|failed to allocate \w* ?buffer|\[METAL\].{0,80}Insufficient Memory"
+        r"|bytes are free before|^Error: .{0,80}requires more system memory|^(?i:error): .{0,80}out of memory",
+    ),
+    ("failed", "was killed", r"^Killed\b|\d Killed\b|^zsh: killed|\bexit(?: code| status)?:? 137\b"),
+    (
+        "failed",
+        "crashed",
+        r"GGML_ASSERT|^Segmentation fault|^Aborted\b|\(core dumped\)|^Traceback \(most recent|(?:CUDA|ROCm) error:"
+        r"|error: failed to|llama_decode\(\) failed|failed to decode|failed \(exit \d+\)|^Error: .{0,80}runner",
+    ),
+)
+
+
+def failed_row(outcome: Outcome, note: str) -> Row:
+    return make_row(status=outcome, outcome=outcome, note=note)
+
+
+class Failures:
+    def __init__(self, source: Source) -> None:
+        self._signs = [(outcome, what, source.find(pattern)) for outcome, what, pattern in _SIGNS]
+        # After llama-bench's footer, or while loading weights, the run that fails is not the one above.
+        self._new_run = source.find(r"^build: \w+ \(\d+\)$|failed to load model")
+
+    def between(self, first: int, last: float) -> tuple[Outcome, str] | None:
+        return next(((outcome, what) for outcome, what, found in self._signs if found.between(first, last)), None)
+
+    def recorded(self, points: list[Point]) -> Iterator[Item]:
+        """The points in file order, with a row after the last one of each run that died."""
+        if points and (early := self.between(0, points[0].line)):
+            yield f"before the first result, a run {early[1]}; it has no row"
+        for index, point in enumerate(points):
+            yield point
+            following = points[index + 1] if index + 1 < len(points) else None
+            gap = (point.line + 1, following.line - 1 if following else math.inf)
+            if not (failure := self.between(*gap)):
+                continue
+            outcome, what = failure
+            if self._new_run.between(*gap) or (following and following.setup == point.setup):
+                yield f"after line {point.line}, a run {what}; it has no row, as the log does not say which test it was"
+            else:
+                yield f"after line {point.line}, the run {what}; its finished rows are kept, with one for the failure"
+                yield Point(point.setup, failed_row(outcome, f"The run {what} after the row above."), point.line)

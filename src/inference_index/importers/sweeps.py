@@ -1,0 +1,40 @@
+"""Points into sweeps: one for each configuration, labelled by what sets it apart."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from inference_index.importers.result import Point, Setup, Sweep
+
+_TELLING = ("precision", "device", "device_count", "engine_version", "kv_type", "speculation", "max_context")
+
+
+def group(points: Iterable[Point]) -> list[Sweep]:
+    sweeps: dict[str, Sweep] = {}
+    for point in points:
+        sweep = sweeps.setdefault(repr(point.setup), Sweep("", point.setup, []))
+        sweep.rows.append(point.row)
+        sweep.date = max(sweep.date or "", point.date or "") or None
+    label(list(sweeps.values()))
+    return list(sweeps.values())
+
+
+def label(sweeps: list[Sweep]) -> None:
+    """Give each sweep a label of its own."""
+    alike: dict[str, list[Sweep]] = {}
+    for sweep in sweeps:
+        setup = sweep.setup
+        title = " · ".join(filter(None, (setup.tool, setup.model or setup.model_type, setup.name)))
+        alike.setdefault(title, []).append(sweep)
+    for title, members in alike.items():
+        flags = [_flags(sweep.setup) for sweep in members]
+        uses = Counter(flag for own in flags for flag in own)
+        seen = Counter[str]()
+        for sweep, own in zip(members, flags, strict=True):
+            text = " · ".join(filter(None, (title, " ".join(flag for flag in own if uses[flag] < len(members)))))
+            seen[text] += 1
+            sweep.label = text if seen[text] == 1 else f"{text} ({seen[text]})"
+
+
+def _flags(setup: Setup) -> list[str]:
+    values = {name: getattr(setup, name) for name in (*_TELLING, "draft_tokens")} | setup.config
+    return [f"{name}={value}" for name, value in values.items() if value]

@@ -1,0 +1,181 @@
+"""Any table of results in CSV, TSV or Markdown."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from inference_index.errors import RegistryError
+from inference_index.importers.grids import Grid, find_grids
+from inference_index.importers.result import Item, Point, ReadOptions, Setup
+from inference_index.importers.source import Source
+from inference_index.importers.table_cells import decimal_mark, is_summary, is_unknown, split_cell, value
+from inference_index.importers.table_columns import (
+    COUNTS,
+    FIGURES,
+    OTHER_UNITS,
+    SPEEDS,
+    UNITS,
+    Column,
+    column,
+    parse_map,
+    words,
+)
+from inference_index.importers.table_rows import outcome_of, table_row
+from inference_index.importers.values import count, day, model_name, plain, scaled
+
+_PLAIN_UNITS = re.compile(r"|x|w|tps|t/s|tok(?:ens?)?(?:/s(?:ec)?)?")
+_TOKEN_UNITS = {"k": 1024, "m": 1024**2}
+
+
+def read(source: Source, options: ReadOptions) -> Iterator[Item]:
+    mapped = parse_map(options.columns)
+    grids = _grids(source, mapped)
+    if missing := mapped.keys() - {words(header) for grid in grids for header in grid.header}:
+        raise RegistryError(f"--map names {min(missing)!r}, but no table with a column of speeds has that header")
+    headings = source.headings()
+    for grid in grids:
+        name = plain(headings.text_before(grid.line)) if len(grids) > 1 else None
+        yield from _read_grid(grid, [column(header, mapped) for header in grid.header], name, options)
+
+
+def left_out(source: Source) -> Iterator[str]:
+    for grid in _grids(source, {}):
+        if grid.line not in source.taken_tables and grid.rows:
+            yield f"line {grid.line}: skipped a table beside the tool's own output; --tool table reads it"
+
+
+def _grids(source: Source, mapped: dict[str, str]) -> list[Grid]:
+    def is_header(cells: list[str]) -> bool:
+        if any(split_cell(cell) for cell in cells):
+            return False
+        fields = {column(cell, mapped).field for cell in cells if cell} - {None}
+        return bool(fields & set(SPEEDS)) and (len(fields) > 1 or bool(mapped))
+
+    return find_grids(source.lines, is_header)
+
+
+def _read_grid(grid: Grid, columns: list[Column], name: str | None, options: ReadOptions) -> Iterator[Item]:
+    columns, warnings = _usable(grid, columns)
+    yield from warnings
+    marks = _decimal_marks(grid, columns, options)
+    if not grid.rows:
+        yield f"line {grid.line}: the table has no rows"
+    for line, cells in grid.rows:
+        where = f"line {line.number}"
+        if len(cells) > len(columns):
+            raise RegistryError(
+                f"{where} has {len(cells)} cells under a header of {len(columns)}; "
+                f"put quotes around any value that holds {grid.separator!r}"
+            )
+        filled = [cell for cell in cells if cell]
+        if len(filled) == 1 or is_summary(cells) or not re.search(r"\d", "".join(cells)):
+            yield f"{where}: skipped, as it holds a remark, units or a summary rather than a result"
+            continue
+        if len(cells) < len(columns):
+            yield f"{where} has {len(cells)} cells under a header of {len(columns)}; the last are taken as empty"
+        fields: dict[str, Any] = {"config": {}, "concurrency": options.concurrency}
+        for this, mark, text in zip(columns, marks, cells, strict=False):
+            if this.field and not is_unknown(text):
+                try:
+                    _read_cell(fields, this, text, mark)
+                except RegistryError as error:
+                    raise RegistryError(f"{where}, column {this.header!r}: {plain(text)!r} {error}") from None
+        row = table_row(fields)
+        if row["concurrency"] is None and row["outcome"] == "ok":
+            yield "the table does not state every row's concurrency; give it with --concurrency"
+        elif row["decode_tok_s"] and "decode_scope" not in row:
+            yield (
+                "the decode column does not say whether it is a total or per stream; "
+                "--map HEADER=decode_tok_s_total or HEADER=decode_tok_s_per_stream does"
+            )
+        date = day(fields.get("date"))
+        if "date" in fields and not date:
+            yield "left out dates that are not written as YYYY-MM-DD; give one with --date"
+        yield Point(_setup(fields, name, columns), row, line.number, date)
+
+
+def _usable(grid: Grid, columns: list[Column]) -> tuple[list[Column], list[str]]:
+    """The columns, with no field for those that must be left out, and a warning for each kind."""
+    usable, warnings, unknown = list[Column](), [], []
+    for index, this in enumerate(columns):
+        texts = [cells[index] for _, cells in grid.rows if index < len(cells) and cells[index]]
+        spreads = any(cell.spread for cell in map(split_cell, texts) if cell)
+        rivals = [other for other in columns if other.field == this.field and other is not this]
+        if not this.field:
+            unknown += [repr(this.header)] if texts and this.header else []
+        elif this.field == "ignore" or (not this.mapped and any(other.mapped for other in rivals)):
+            this = this._replace(field=None)
+        elif this.field in ("ttft_ms_p50", "tpot_ms") and not this.mapped and (this.mean or spreads):
+            warnings.append(f"left out {this.header!r}: it is a mean, and rows hold the median; --map imports it")
+            this = this._replace(field=None)
+        elif this.field in (*COUNTS, *FIGURES) and (twin := next((c for c in usable if c.field == this.field), None)):
+            raise RegistryError(
+                f"columns {twin.header!r} and {this.header!r} both read as {this.field}; "
+                f"choose with --map '{this.header}={this.field}'"
+            )
+        usable.append(this)
+    if unknown:
+        warnings.append(f"left out the columns {', '.join(unknown[:20])}; --map HEADER=FIELD imports one")
+    return usable, warnings
+
+
+def _decimal_marks(grid: Grid, columns: list[Column], options: ReadOptions) -> list[str | None]:
+    """For each column: the option, else what its own numbers show, else what the table's do."""
+    digits: list[list[str]] = [[] for _ in columns]
+    for _, cells in grid.rows:
+        for found, cell in zip(digits, map(split_cell, cells), strict=False):
+            found += filter(None, (cell.digits, cell.spread)) if cell else []
+    figures, counts = (
+        [number for this, found in zip(columns, digits, strict=True) if this.field in kind for number in found]
+        for kind in (FIGURES, COUNTS)
+    )
+    table = decimal_mark(figures, counts)
+    # Spreadsheets that write 1.234 for a thousand save neither Markdown nor commas between cells.
+    if not table and grid.separator in "|," and not any("," in number for number in figures):
+        table = "."
+    return [options.decimal or decimal_mark(found) or table for found in digits]
+
+
+def _read_cell(fields: dict[str, Any], this: Column, text: str, mark: str | None) -> None:
+    field = this.field or ""
+    if field == "config":
+        fields["config"][words(this.header).replace(" ", "_")] = plain(text) or ""
+    elif field not in (*COUNTS, *FIGURES):
+        fields[field] = model_name(text) if field == "model" else plain(text)
+    elif not (cell := split_cell(text)):
+        if (outcome := outcome_of(text)) == "ok":
+            raise RegistryError(
+                "is not a number from zero up; mend it, or leave the column out with --map HEADER=ignore"
+            )
+        fields["outcome"] = outcome  # such as OOM in place of a speed
+    elif field in COUNTS and cell.unit in _TOKEN_UNITS:
+        fields[field] = count(value(cell.digits, mark or ".") * _TOKEN_UNITS[cell.unit])
+    elif cell.unit not in UNITS.get(field, {}) and not _PLAIN_UNITS.fullmatch(cell.unit):
+        raise RegistryError(f"has the unit {cell.unit!r}, which does not suit {field}")
+    elif field in COUNTS:
+        fields[field] = round(value(cell.digits, mark, whole=True))
+    else:
+        scale = UNITS.get(field, {}).get(cell.unit, this.scale)
+        if scale is None:
+            other = next(name for name, target in OTHER_UNITS.items() if target == field)
+            raise RegistryError(f"has no unit; say --map '{this.header}={field}' or --map '{this.header}={other}'")
+        for key, digits in ((field, cell.digits), (f"{field}_stddev", cell.spread)):
+            if digits:
+                fields[key] = value(digits, mark) if scale == 1 else scaled(value(digits, mark), scale)
+
+
+def _setup(fields: dict[str, Any], name: str | None, columns: list[Column]) -> Setup:
+    return Setup(
+        tool="table",
+        name=name,
+        model=fields.get("model"),
+        precision=fields.get("precision"),
+        device=fields.get("hardware"),
+        device_count=fields.get("device_count") or None,
+        engine=fields.get("engine"),
+        max_context=fields.get("max_context") or None,
+        kv_type=fields.get("kv_type"),
+        speculation=fields.get("speculation"),
+        config=fields["config"],
+        unnamed=tuple(("column", this.field) for this in columns if this.field),
+    )

@@ -1,0 +1,77 @@
+"""A table's fields as one row, with its words for outcome, cache state and scope read into ours."""
+
+import re
+from typing import Any
+
+from inference_index.importers.result import Row
+from inference_index.importers.values import cache_state, count, figure, ratio
+from inference_index.records.rows import Outcome, make_row
+
+_OUTCOMES: dict[Outcome, str] = {
+    "ok": r"pass|ok\b|accepted|observed|success|historical|timeout.pass",
+    "oom": r".*\b(?:oom|out.of.memory)\b",
+    "timeout": r"time[d _-]*out",
+    "refused": r"refused|rejected",
+    "failed": r"fail|error|crash|killed",
+    "not_run": r"not.run|pending|skipped",
+}
+_CHOICES = {
+    "cache_state": {"cold": "cold|miss|uncached|off$|no$|false$", "warm": "warm|hit|cached|yes$|true$"},
+    "decode_scope": {"total": "total|aggregate", "per_stream": "per.stream"},
+    "prefill_scope": {"total": "total|aggregate", "per_request": "per.request"},
+    "context_scope": {"filled": "filled", "configured": "configured"},
+}
+
+
+def outcome_of(text: str) -> Outcome:
+    return next((outcome for outcome, pattern in _OUTCOMES.items() if re.match(pattern, text.lower())), "ok")
+
+
+def table_row(fields: dict[str, Any]) -> Row:
+    chosen: dict[str, Any] = {
+        name: next(
+            (word for word, pattern in choices.items() if re.match(pattern, str(fields.get(name)).lower())), None
+        )
+        for name, choices in _CHOICES.items()
+    }
+    streams = count(fields.get("concurrency"))
+    outcome = outcome_of(fields.get("outcome") or fields.get("status") or "")
+    prefill, ttft = figure(fields.get("prefill_tok_s")), figure(fields.get("ttft_ms_p50"))
+
+    decode_key = "decode_tok_s_total" if fields.get("decode_tok_s_total") else "decode_tok_s"
+    decode, deviation = figure(fields.get(decode_key)), fields.get(f"{decode_key}_stddev")
+    per_stream = figure(fields.get("decode_tok_s_per_stream")) or ratio(1000, fields.get("tpot_ms"))
+    scope: Any = "total" if decode_key == "decode_tok_s_total" else chosen["decode_scope"]
+    if not scope and decode and (streams == 1 or decode == per_stream):
+        scope = "per_stream"
+    if scope == "per_stream":
+        per_stream = per_stream or decode
+    if fields.get("output_tokens") == 1:  # a one-token reply has no decode phase
+        decode = per_stream = None
+    return make_row(
+        concurrency=streams,
+        context_tokens=fields.get("context_tokens"),
+        context_scope=chosen["context_scope"],
+        output_tokens=count(fields.get("output_tokens")),
+        prefill_tok_s=prefill,
+        prefill_tok_s_stddev=fields.get("prefill_tok_s_stddev") if prefill else None,
+        prefill_scope=chosen["prefill_scope"],
+        prefill_tokens=count(fields.get("prefill_tokens")),
+        decode_tok_s=decode,
+        decode_tok_s_stddev=deviation if decode else None,
+        decode_scope=scope if decode else None,
+        decode_tok_s_per_stream=per_stream,
+        decode_tok_s_per_stream_stddev=fields.get("decode_tok_s_per_stream_stddev") if per_stream else None,
+        ttft_ms_p50=ttft,
+        ttft_ms_stddev=fields.get("ttft_ms_stddev", fields.get("ttft_ms_p50_stddev")) if ttft else None,
+        peak_vram_gb=figure(fields.get("peak_vram_gb")),
+        power_w=figure(fields.get("power_w")),
+        samples=count(fields.get("samples")),
+        failed_requests=fields.get("failed_requests"),
+        cached_tokens=fields.get("cached_tokens"),
+        cache_state=chosen["cache_state"] or cache_state(fields.get("cached_tokens"), fields.get("context_tokens")),
+        status=fields.get("status") or ("observed" if outcome == "ok" else outcome),
+        outcome=outcome,
+        marker=fields.get("marker"),
+        note=fields.get("note"),
+    )

@@ -1,0 +1,131 @@
+"""Single values from a tool's output. Each reader takes anything, and gives None for what it cannot use."""
+
+import re
+from collections.abc import Iterable, Mapping
+from datetime import UTC, date, datetime
+from statistics import median
+from typing import Any, Literal
+
+from inference_index import limits
+
+_NUMBER = re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d+)?", re.ASCII)
+_DATE = re.compile(r"(20\d\d)[-/]?(\d\d)[-/]?(\d\d)", re.ASCII)
+_HUB_CACHE = re.compile(r"models--([\w.-]+?)--([\w.-]+)")
+_HUB_ID = re.compile(r"(?:(?:https://)?(?:hf|huggingface)\.co/)?(\w[\w-]*/\w[\w.-]*(?::[\w.-]+)?)")
+_PRIVATE = re.compile(
+    r"""\w+://\S+                                       # an address
+    | (?<![\w)])(?:[A-Za-z]:|~|\.\.?)?[/\\]\S+[/\\]\S+  # a path
+    | \b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?              # an IP address
+    | \b(?:hf_|sk-|ghp_)[\w-]{8,}                       # a key
+    """,
+    re.VERBOSE,
+)
+
+
+def dig(value: Any, *path: str) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def objects(value: Any) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def length(value: Any) -> int | None:
+    return len(value) if isinstance(value, list) and value else None
+
+
+def number(value: Any) -> float | None:
+    """A number from zero up. Text gives its leading number, as `±` and units arrive garbled."""
+    if isinstance(value, str):
+        match = _NUMBER.match(value.strip())
+        value = float(match[0].replace(",", "")) if match else None
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return abs(value) if 0 <= value < limits.NUMBER else None  # abs: tools print -0.00
+
+
+def figure(value: Any) -> float | None:
+    """A measurement. Tools write 0 or -1 for what they did not measure."""
+    return number(value) or None
+
+
+def whole(value: Any) -> int | None:
+    found = number(value)
+    return None if found is None else round(found)
+
+
+def count(value: Any) -> int | None:
+    return whole(value) or None
+
+
+def spread(cell: str | None) -> float | None:
+    """The second number of `mean ± deviation`."""
+    found = _NUMBER.findall(cell or "")
+    return number(found[1].lstrip("+-")) if len(found) > 1 else None
+
+
+def ratio(top: Any, bottom: Any, scale: float = 1) -> float | None:
+    """top / bottom × scale, cut to seven digits so that records carry no float noise."""
+    top, bottom = figure(top), figure(bottom)
+    return figure(float(f"{top / bottom * scale:.7g}")) if top and bottom else None
+
+
+def scaled(value: Any, scale: float) -> float | None:
+    return ratio(value, 1, scale)
+
+
+def middle(values: Any) -> float | None:
+    figures = [found for value in values if (found := figure(value))] if isinstance(values, list) else []
+    return median(figures) if figures else None
+
+
+def cache_state(cached: int | None, context: int | None) -> Literal["cold", "warm"] | None:
+    """A shared chat template alone does not make a prompt warm."""
+    if cached is None or not context:
+        return None
+    return "warm" if cached > context / 10 else "cold"
+
+
+def day(value: Any) -> str | None:
+    """The date that a timestamp opens with, or the UTC date of Unix seconds."""
+    if isinstance(value, int | float):
+        return datetime.fromtimestamp(value, UTC).date().isoformat() if 1e9 < value < 4e9 else None
+    match = _DATE.match(value.strip()) if isinstance(value, str) else None
+    try:
+        return date(*map(int, match.groups())).isoformat() if match else None
+    except ValueError:
+        return None
+
+
+def plain(value: Any) -> str | None:
+    """Short text that is safe to publish: one printable line with no address, path or key."""
+    if not isinstance(value, str | int | float):
+        return None
+    text = "".join(char if char.isprintable() else " " for char in str(value)[:500])
+    return " ".join(_PRIVATE.sub("…", text).split()) or None
+
+
+def model_name(value: Any) -> str | None:
+    """A Hub id as it is, and only the last part of a path."""
+    if not isinstance(value, str):
+        return None
+    text = value.strip()[-500:]
+    if cached := _HUB_CACHE.search(text):
+        return f"{cached[1]}/{cached[2]}"
+    hub = _HUB_ID.fullmatch(text)
+    if hub and not text.endswith((".gguf", ".ninfer", ".bin")) and not text.startswith(("models/", "home/")):
+        return hub[1]
+    return None if "://" in text else plain(re.split(r"[/\\]", text.rstrip("/\\"))[-1])
+
+
+def settings(values: Mapping[str, Any], names: Iterable[str]) -> dict[str, str]:
+    """The named settings as text, with booleans spelt as 0 and 1."""
+    found = {name: values.get(name) for name in names}
+    texts = {name: plain(int(value) if isinstance(value, bool) else value) for name, value in found.items()}
+    return {name: text for name, text in texts.items() if text}

@@ -1,0 +1,216 @@
+import gzip
+import json
+import math
+import random
+import re
+import subprocess
+import sys
+from dataclasses import asdict
+
+import pytest
+
+import tool_output as out
+from importing import read, rows
+from inference_index import limits
+from inference_index.errors import RegistryError
+from inference_index.importers.nvidia_smi import Gpu, read_gpus
+from inference_index.records.rows import V1_FIGURES
+
+
+def each_line(prefix, suffix=""):
+    return lambda text: "".join(f"{prefix}{line}{suffix}\n" for line in text.splitlines())
+
+
+PASTED = {
+    "quoted": each_line("> "),
+    "commented": each_line("# "),
+    "indented": each_line("    ", "  "),
+    "coloured": each_line("\x1b[1;32m", "\x1b[0m\r"),
+    "fenced": lambda text: f"Here is my run:\n```text\n{text.rstrip()}```\nThanks!",
+    "gzipped": lambda text: gzip.compress(text.encode()),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "cp1252": lambda text: text.encode("cp1252"),
+    "garbled": lambda text: text.encode().decode("cp437"),
+}
+
+
+@pytest.mark.parametrize("paste", PASTED)
+@pytest.mark.parametrize("name", out.SAMPLES)
+def test_pasting_changes_no_row(name, paste):
+    clean, pasted = read(out.SAMPLES[name]), read(PASTED[paste](out.SAMPLES[name]))
+    assert (pasted.sweeps, pasted.finetune_runs) == (clean.sweeps, clean.finetune_runs)
+
+
+@pytest.mark.parametrize("name", out.SAMPLES)
+def test_private_data_stays_out(name):
+    result = read(out.SAMPLES[name])
+    published = repr([(sweep.label, sweep.rows, sweep.setup.stated()) for sweep in result.sweeps] + result.warnings)
+    assert not re.search(r"someone|10\.0\.0\.7|sk-0123", published)
+
+
+def test_a_broken_line_costs_only_itself():
+    line = out.SAMPLES["sglang"]
+    result = read(f"{line}\n{line[:60]}\n{line}\n" + '{"other": 1}')
+    assert len(result.sweeps[0].rows) == 2
+    assert "line 2: skipped JSON" in result.warnings[0]
+    assert "1 JSON object holding no known result" in result.warnings[-1]
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "empty"),
+        (b"\x1f\x8b\x08 cut", "gzip"),
+        (b"PK\x03\x04", "save the sheet as CSV"),
+        (bytes(range(256)), "no results of a known tool"),
+        (b'{"a":' * 100_000, "nested too deeply"),
+        (b"\n" * (limits.IMPORT_LINES + 1), "2,000,000 lines"),
+        (b"concurrency,decode\n" + b"1,2\n" * (limits.SWEEP_ROWS + 1), "10,000 rows"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_names_the_cause(data, message):
+    with pytest.raises(RegistryError, match=message):
+        read(data)
+
+
+def test_gunzip_stops_at_the_limit(monkeypatch):
+    monkeypatch.setattr(limits, "IMPORT_BYTES", limits.MIB)
+    with pytest.raises(RegistryError, match="limit of 1 MiB"):
+        read(gzip.compress(b" " * 2 * limits.MIB))
+
+
+def test_the_tool_option_overrides_recognition():
+    assert len(rows(out.LLAMA_BENCH + out.OLLAMA, tool="ollama")) == 1
+    with pytest.raises(RegistryError, match="found no guidellm results"):
+        read(out.LLAMA_BENCH, tool="guidellm")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_AS")
+def test_200_mb_of_details_import_within_1_gib():
+    script = """
+import resource, sys
+resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+from inference_index.importers import read_results
+gaps = b"[" + b"0.0153, " * 999 + b"0.02]"
+text = '"' + 'a \\\\"word\\\\" 🙂 ' * 500 + '"'
+data = b"".join([
+    sys.argv[1][:-1].encode(),
+    b', "itls": [', b", ".join([gaps] * 18_000),
+    b'], "generated_texts": [', b", ".join([text.encode()] * 7_500), b"]}",
+])
+assert len(data) > 200e6
+print(read_results(data).sweeps[0].rows[0]["decode_tok_s"])
+"""
+    done = subprocess.run([sys.executable, "-c", script, out.SAMPLES["sglang"]], capture_output=True, text=True)
+    assert done.stdout == "400.0\n", done.stderr
+
+
+ODD_VALUES = [
+    None,
+    True,
+    -1,
+    0,
+    1e308,
+    1e-320,
+    10**400,
+    math.nan,
+    math.inf,
+    "",
+    "x",
+    "9" * 5000,
+    "\ud800",
+    [],
+    {},
+    [{}],
+]
+ODD_TEXT = [
+    "",
+    "0",
+    "-1",
+    "nan",
+    "1e999",
+    "9" * 5000,
+    "|",
+    ",",
+    '"',
+    "\n",
+    "\t",
+    "²",
+    "٣",
+    "ſ",
+    "\0",
+    "{",
+    ".",
+    "=",
+    " ",
+]
+
+
+def mutate_value(value, rng):
+    if isinstance(value, dict | list) and value and rng.random() < 0.9:
+        key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
+        if rng.random() < 0.15:
+            del value[key]
+        else:
+            value[key] = mutate_value(value[key], rng)
+        return value
+    return json.loads(json.dumps(rng.choice(ODD_VALUES)))
+
+
+def mutate(text, rng):
+    if text.startswith(("{", "[")) and rng.random() < 0.7:
+        value = json.JSONDecoder().raw_decode(text)[0]
+        for _ in range(rng.randint(1, 4)):
+            value = mutate_value(value, rng)
+        return json.dumps(value)
+    parts = re.findall(r"[\d.]+|\w+|\s+|.", text)
+    for _ in range(rng.randint(1, 4)):
+        start = rng.randrange(len(parts))
+        parts[start : start + rng.choice([0, 1, 1, 1, 8])] = [rng.choice([*ODD_TEXT, rng.choice(parts)])]
+    return "".join(parts)
+
+
+def check_mutations(text, seed, rounds):
+    rng = random.Random(seed)
+    for _ in range(rounds):
+        try:
+            result = read(mutate(text, rng))
+        except RegistryError as error:
+            assert str(error).encode()
+            continue
+        json.dumps([asdict(run) for run in result.finetune_runs] + result.warnings, ensure_ascii=False).encode()
+        for sweep in result.sweeps:
+            json.dumps([sweep.label, sweep.rows, sweep.setup.stated()], allow_nan=False, ensure_ascii=False).encode()
+            for row in sweep.rows:
+                for key in V1_FIGURES:
+                    counted = key in ("concurrency", "samples") or key.endswith("_tokens")
+                    assert row[key] is None or isinstance(row[key], int if counted else int | float), key
+                    assert row[key] is None or 0 < row[key] <= limits.NUMBER or (key, row[key]) == ("context_tokens", 0)
+
+
+@pytest.mark.parametrize("name", out.SAMPLES)
+def test_any_mutation_gives_valid_rows_or_a_message(name):
+    check_mutations(out.SAMPLES[name], name, 120)
+
+
+def test_mutations_of_real_output(corpus):
+    for path in sorted(corpus.glob("tools/*/*")):
+        if path.stat().st_size < 20_000 and path.suffix != ".gz":
+            check_mutations(path.read_text(), path.name, 5)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name, memory.total [MiB], power.limit [W], power.default_limit [W], driver_version\n"
+        "NVIDIA Test Card, 24467 MiB, 60.00 W, 70.00 W, 595.84\n",
+        "NVIDIA Test Card, 24467 MiB, 60.00 W, 70.00 W, 595.84\n",
+        "Driver Version : 595.84\nGPU 00000000:01:00.0\n  Product Name : NVIDIA Test Card\n  FB Memory Usage\n"
+        "    Total : 24467 MiB\n  BAR1 Memory Usage\n    Total : 256 MiB\n  GPU Power Readings\n"
+        "    Current Power Limit : 60.00 W\n    Default Power Limit : 70.00 W\n  Module Power Readings\n"
+        "    Current Power Limit : N/A\n",
+    ],
+)
+def test_nvidia_smi_forms_agree(text):
+    assert read_gpus(text.encode()) == [Gpu("NVIDIA Test Card", 24467, 60, 70, "595.84", None, None)]

@@ -1,0 +1,24 @@
+"""Shorthands for the importers' tests."""
+
+import json
+
+import pytest
+
+from inference_index.importers import ReadOptions, read_results
+
+SHAPE = ("concurrency", "context_tokens", "output_tokens")
+SPEEDS = ("prefill_tok_s", "decode_tok_s", "decode_tok_s_per_stream", "ttft_ms_p50")
+
+
+def read(content, **options):
+    text = content if isinstance(content, str | bytes) else json.dumps(content)
+    return read_results(text.encode() if isinstance(text, str) else text, ReadOptions(**options))
+
+
+def rows(content, **options):
+    return [row for sweep in read(content, **options).sweeps for row in sweep.rows]
+
+
+def figures(row):
+    """Concurrency, context, output, prefill, decode, decode per stream, TTFT."""
+    return tuple(row[key] for key in SHAPE) + tuple(row[key] and pytest.approx(row[key], rel=1e-4) for key in SPEEDS)
