@@ -45,7 +45,7 @@ def readings(digits: str) -> dict[str, float]:
     found = {}
     for mark, group in ((".", ","), (",", ".")):
         whole = _GROUPED.format(re.escape(group))
-        if re.fullmatch(rf"(?:{whole}|\d*)(?:{re.escape(mark)}\d+)?(?:e[-+]?\d+)?", digits):
+        if re.fullmatch(rf"(?=[.,]?\d)(?:{whole}|\d*)(?:{re.escape(mark)}\d+)?(?:e[-+]?\d+)?", digits):
             found[mark] = float(digits.replace(group, "").replace(mark, "."))
     return found
 
