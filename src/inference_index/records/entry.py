@@ -1,0 +1,74 @@
+"""One record file: its bytes, what could be read from them, and what is wrong with them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from inference_index.findings import Finding
+from inference_index.records import older, secrets
+from inference_index.records.collections import COLLECTIONS
+from inference_index.records.fields import Record
+from inference_index.records.jsontext import parse, squeeze
+from inference_index.records.loose import text
+from inference_index.records.shape import read_record
+from inference_index.records.sweep import SpeedSweep, derive_metrics
+
+
+@dataclass(slots=True, eq=False)
+class Entry:
+    collection: str
+    path: str  # relative to the root
+    id: str  # what references and pages call it: the file's stem, or a price's stated id
+    raw: bytes
+    record: Record | None  # None where the file has no usable shape
+    findings: list[Finding]
+    stated_id: str | None = None
+    redacted: bool = False
+
+    @property
+    def is_lossy(self) -> bool:
+        """Whether writing it back would lose something."""
+        return any(finding.rule in ("unreadable", "duplicate-key", "not-finite", "limit") for finding in self.findings)
+
+    def stored(self) -> dict[str, Any] | None:
+        """The file's whole content in today's spelling, for writing back. Parsed anew, as keeping it costs memory."""
+        data, _ = parse(self.raw, self.path)
+        if data is not None:
+            older.upgrade(self.collection, data)
+            if isinstance(self.record, SpeedSweep) and "metrics" not in data:
+                data["metrics"] = derive_metrics(data["rows"], self.record.measured_at)
+        return data
+
+    def public(self) -> dict[str, Any] | None:
+        """The content for showing and publishing: without credentials."""
+        data = self.stored()
+        return secrets.scrub(data, self.path)[0] if data and self.redacted else data
+
+
+def read_entry(collection: str, path: str, raw: bytes, *, keep_secrets: bool = False) -> Entry:
+    """`keep_secrets` is for a file whose secret finding was waived as a false alarm."""
+    names = path.removesuffix(".json").split("/")
+    stem = "--".join(names[2:])
+    squeezed = squeeze(raw)
+    data, findings = parse(raw, path, squeezed)
+    if data is None:
+        return Entry(collection, path, stem, raw, None, findings)
+
+    redacted = False
+    if secrets.worth_scanning(squeezed):
+        cleaned, leaks = secrets.scrub(data, path)
+        findings += leaks
+        redacted = not keep_secrets and any(leak.rule == "secret" for leak in leaks)
+        data = cleaned if redacted else data
+
+    old = older.upgrade(collection, data) + older.gaps(collection, data)
+    if names[1] != collection:
+        old.insert(0, f"the folder `{names[1]}` is now `{collection}`")
+    if old:
+        hint = "`index fmt` upgrades what it can without inventing or losing anything; the rest loads as it is."
+        findings.append(Finding("older-spelling", path, "", f"Not strict v1: {'; '.join(old)}.", hint))
+
+    record, faults = read_record(COLLECTIONS[collection].model, data, path)
+    nulled = {finding.pointer for finding in findings if finding.rule == "not-finite"}
+    findings += [fault for fault in faults if fault.pointer not in nulled]
+    stated = text(data.get("id"))
+    return Entry(collection, path, (collection == "price" and stated) or stem, raw, record, findings, stated, redacted)

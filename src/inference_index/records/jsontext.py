@@ -1,0 +1,121 @@
+"""JSON text in and out: strict parsing, the canonical form, and the line that a pointer names."""
+
+import json
+import math
+import re
+from typing import Any
+
+import jiter
+
+from inference_index import limits
+from inference_index.findings import Finding, pointer
+from inference_index.records.loose import Path
+
+_OVERFLOW = re.compile(rb"e\+?\d{3,}[,\]}]")
+_LOWER = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ", b"abcdefghijklmnopqrstuvwxyz")
+_GAP = re.compile(r"[\s,:]*")
+_DECODER = json.JSONDecoder()
+
+
+def canonical(data: Any) -> bytes:
+    return (json.dumps(data, indent=2, sort_keys=True, ensure_ascii=False, allow_nan=False) + "\n").encode()
+
+
+def squeeze(raw: bytes) -> bytes:
+    """Lower case without white space: half the size, for the quick scans that every file gets."""
+    return raw.translate(_LOWER, b" \n\r\t\0")
+
+
+def parse(raw: bytes, path: str, squeezed: bytes | None = None) -> tuple[dict[str, Any] | None, list[Finding]]:
+    """The object in a file, as far as it can be read, and all that is wrong with its text."""
+    squeezed = squeezed or squeeze(raw)
+    # jiter is quick but stops at the first fault, and lets 1e999 and deep nesting through.
+    if squeezed.count(b"{") + squeezed.count(b"[") <= limits.NESTING and not _OVERFLOW.search(squeezed):
+        try:
+            data = jiter.from_json(raw, allow_inf_nan=False, catch_duplicate_keys=True)
+            if isinstance(data, dict):
+                return data, []
+        except ValueError:
+            pass
+    return _parse_with_care(raw, path)
+
+
+class _Pairs(list[tuple[str, Any]]):
+    """An object whose duplicate keys are still there."""
+
+
+def _parse_with_care(raw: bytes, path: str) -> tuple[dict[str, Any] | None, list[Finding]]:
+    findings: list[Finding] = []
+
+    def build(value: Any, at: Path) -> Any:
+        if len(at) > limits.NESTING:
+            raise RecursionError
+        if isinstance(value, _Pairs):
+            built = {}
+            for key, child in value:
+                if key in built:
+                    message, hint = f"The key `{key}` appears twice.", "Keep one; readers disagree on which counts."
+                    findings.append(Finding("duplicate-key", path, pointer(*at, key), message, hint))
+                built[key] = build(child, (*at, key))
+            return built
+        if isinstance(value, list):
+            return [build(child, (*at, index)) for index, child in enumerate(value)]
+        if isinstance(value, float) and not math.isfinite(value):
+            message = f"{json.dumps(value)} is not a JSON number."
+            findings.append(Finding("not-finite", path, pointer(*at), message, "Write null for an unknown value."))
+            return None
+        return value
+
+    try:
+        data = build(json.loads(raw, object_pairs_hook=_Pairs), ())
+        if b"\\u" in raw:
+            json.dumps(data, ensure_ascii=False).encode()  # half a surrogate pair fails here
+    except RecursionError:
+        return None, [Finding("limit", path, "", f"Nested deeper than the limit of {limits.NESTING}.", "Flatten it.")]
+    except json.JSONDecodeError as error:
+        message = f"Not JSON: {error.msg} (column {error.colno})."
+        hint = "Look for a missing or trailing comma, a comment, curly quotes or a merge marker."
+        return None, [Finding("unreadable", path, "", message, hint, error.lineno)]
+    except UnicodeError:
+        return None, [Finding("unreadable", path, "", "The text is not valid Unicode.", "Save the file as UTF-8.")]
+    except ValueError:
+        return None, [Finding("limit", path, "", "A number has thousands of digits.", "Write the real figure.")]
+    if not isinstance(data, dict):
+        return None, [Finding("shape", path, "", "A record is one JSON object.", "Put each record in its own file.")]
+    return data, findings
+
+
+def line_of(raw: bytes, at: str) -> int:
+    """The line of the value that a pointer names, or of its nearest parent that exists."""
+    if not at:
+        return 1
+    text = raw.decode(json.detect_encoding(raw), "replace")
+    start = shown = _skip(text, 0)
+    for part in at.split("/")[1:]:
+        found = _child(text, start, part.replace("~1", "/").replace("~0", "~"))
+        if not found:
+            break
+        shown, start = found
+    return text.count("\n", 0, shown) + 1
+
+
+def _skip(text: str, position: int) -> int:
+    gap = _GAP.match(text, position)
+    return gap.end() if gap else position
+
+
+def _child(text: str, start: int, name: str) -> tuple[int, int] | None:
+    """Where a member and its value begin. Of duplicate keys, the last."""
+    opener, found, index = text[start], None, 0
+    position = _skip(text, start + 1)
+    while opener in "{[" and text[position] not in "}]":
+        key, member = str(index), position
+        if opener == "{":
+            key, end = _DECODER.raw_decode(text, position)
+            position = _skip(text, end)
+        if key == name:
+            found = member, position
+            if opener == "[":
+                break
+        position, index = _skip(text, _DECODER.raw_decode(text, position)[1]), index + 1
+    return found

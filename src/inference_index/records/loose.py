@@ -1,0 +1,44 @@
+"""Reading v1's open places, where a key may hold anything. A value of the wrong type reads as absent."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from inference_index import limits
+
+Path = tuple[str | int, ...]
+
+
+def text(value: object) -> str | None:
+    return value if isinstance(value, str) and value else None
+
+
+def amount(value: object) -> float | None:
+    if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= limits.NUMBER:
+        return value
+    return None
+
+
+def count(value: object) -> int | None:
+    number = amount(value)
+    return int(number) if number is not None and number == int(number) else None
+
+
+def mapping(value: object) -> Mapping[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def items(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def strings(value: object) -> list[str]:
+    return [item for item in items(value) if isinstance(item, str)]
+
+
+def leaves(value: object, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Every value that is neither an object nor a list, with the path to it."""
+    if isinstance(value, dict | list):
+        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(child, (*path, key))
+    else:
+        yield path, value

@@ -1,0 +1,77 @@
+"""Older spellings of v1, which carry the same version tag."""
+
+import re
+from typing import Any
+
+from inference_index.records.loose import items, mapping, strings
+from inference_index.records.shared import Source
+
+_LATER_BLOCKS = {
+    "model": ("downloads", "huggingface", "provenance", "facts"),
+    "model-instance": ("huggingface", "provenance", "facts"),
+    "recipe": ("provenance", "facts"),
+    "speed-sweep": ("metrics",),
+}
+_SOURCE_KEYS = frozenset(Source.__annotations__)
+_PRODUCT_ID = re.compile(r"[a-z0-9][a-z0-9.-]*")
+
+
+def upgrade(collection: str, data: dict[str, Any]) -> list[str]:
+    """Respell `data` in place where that invents and loses nothing, and say what was old."""
+    old = []
+    if collection == "recipe" and "speed_sweeps_ids" in data and "speed_sweep_ids" not in data:
+        data["speed_sweep_ids"] = data.pop("speed_sweeps_ids")
+        old.append("`speed_sweeps_ids` is now `speed_sweep_ids`")
+    if collection == "hardware":
+        old += _upgrade_hardware(data)
+    valued = {path: fact for path, fact in mapping(data.get("facts")).items() if "value" in mapping(fact)}
+    for path, fact in valued.items():
+        if fact["value"] == _value_at(data, path):
+            del fact["value"]
+    if valued:
+        old.append("facts no longer carry a `value`")
+    return old
+
+
+def _upgrade_hardware(data: dict[str, Any]) -> list[str]:
+    old = []
+    availability = mapping(data.get("commercial")).get("availability")
+    if isinstance(availability, dict) and availability.get("state") == "known":
+        # What was known may be that it is not on sale.
+        if availability.get("value", "available") in ("available", "unavailable"):
+            availability["state"] = availability.pop("value", "available")
+        old.append("availability is now `available` or `unavailable`, not `known`")
+    names = [name for name in strings(data.get("products")) if not _PRODUCT_ID.fullmatch(name)]
+    if names and isinstance(kept := data.setdefault("product_names", []), list):
+        kept += [name for name in names if name not in kept]
+        data["products"] = [product for product in data["products"] if product not in names]
+        old.append("marketing names have moved from `products` to `product_names`")
+    return old
+
+
+def _value_at(data: dict[str, Any], dotted: str) -> Any:
+    value: Any = data
+    for key in dotted.split("."):
+        value = mapping(value).get(key, ...)
+    return value
+
+
+def gaps(collection: str, data: dict[str, Any]) -> list[str]:
+    """What strict v1 would refuse and no respelling can mend."""
+    missing = [key for key in _LATER_BLOCKS.get(collection, ()) if key not in data]
+    if collection == "recipe" and "container" not in mapping(data.get("launch")):
+        missing.append("launch.container")
+    if collection == "model" and data.get("params", 0) is None:
+        missing.append("params")
+    found = [f"it lacks {', '.join(f'`{key}`' for key in missing)}"] if missing else []
+    if added := sorted({key for source in sources(data) if not source.keys() <= _SOURCE_KEYS for key in source}):
+        found.append(f"a provenance source adds {', '.join(f'`{key}`' for key in added if key not in _SOURCE_KEYS)}")
+    return found
+
+
+def sources(data: dict[str, Any]) -> list[dict[str, Any]]:
+    """The provenance sources of a record, of its facts, and of its Hub and container blocks."""
+    found = list(items(mapping(mapping(data.get("launch")).get("container")).get("source")))
+    for block in (data, data.get("huggingface"), *mapping(data.get("facts")).values()):
+        found += items(mapping(mapping(block).get("provenance")).get("sources"))
+    return [source for source in found if isinstance(source, dict)]

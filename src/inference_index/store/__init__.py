@@ -1,0 +1,1 @@
+"""A folder or a git ref in; whole, canonical files out."""

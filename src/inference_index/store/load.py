@@ -1,0 +1,88 @@
+"""Reading a tree into a registry."""
+
+import gc
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from inference_index import limits
+from inference_index.config import CONFIG_FILE, Config, parse_config
+from inference_index.errors import RegistryError
+from inference_index.findings import Finding
+from inference_index.records.asset import Asset
+from inference_index.records.collections import COLLECTIONS, OLDER_FOLDERS
+from inference_index.records.entry import Entry, read_entry
+from inference_index.records.registry import Registry
+from inference_index.store.tree import TooLarge, Tree
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A registry at one moment: its files, its settings and its records."""
+
+    tree: Tree
+    config: Config
+    registry: Registry
+
+    def blob(self, asset: Asset) -> bytes | None:
+        """An asset's bytes, unless they are missing or refused."""
+        try:
+            return self.tree.read(blob_path(asset))
+        except RegistryError:
+            return None
+
+
+def blob_path(asset: Asset) -> str:
+    return f"registry/asset/{asset.file}"
+
+
+def collection_of(path: str) -> str | None:
+    """The collection of a record file; None for any other file."""
+    parts = path.split("/")
+    if parts[0] != "registry" or not path.endswith(".json"):
+        return None
+    name = OLDER_FOLDERS.get(parts[1], parts[1])
+    return name if name in COLLECTIONS and len(parts) in ((3, 4) if name == "price" else (3,)) else None
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Records hold no cycles, and collecting while millions of objects are made doubles the time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def load(tree: Tree, unchanged: Mapping[str, Entry] | None = None) -> Snapshot:
+    """`unchanged` holds entries of an earlier load, by path, that need not be read again."""
+    config = parse_config(tree.read(CONFIG_FILE)) if CONFIG_FILE in tree.paths else Config()
+    false_alarms = {waiver.path for waiver in config.waivers if waiver.rule == "secret"}
+    unchanged = unchanged or {}
+    with collector_paused():
+        entries = [
+            unchanged.get(path) or _read(tree, collection, path, path in false_alarms)
+            for path in sorted(tree.paths)
+            if (collection := collection_of(path))
+        ]
+        return Snapshot(tree, config, Registry(entries))
+
+
+def reload(earlier: Snapshot, tree: Tree, changed: set[str]) -> Snapshot:
+    """Load a tree that differs from an earlier one only in the `changed` paths."""
+    if CONFIG_FILE in changed:
+        return load(tree)
+    return load(tree, {entry.path: entry for entry in earlier.registry.entries if entry.path not in changed})
+
+
+def _read(tree: Tree, collection: str, path: str, keep_secrets: bool) -> Entry:
+    try:
+        return read_entry(collection, path, tree.read(path, limits.RECORD_BYTES), keep_secrets=keep_secrets)
+    except RegistryError as error:
+        entry = read_entry(collection, path, b"")
+        rule, hint = ("limit", "Split it.") if isinstance(error, TooLarge) else ("unreadable", "Check its permissions.")
+        entry.findings = [Finding(rule, path, "", str(error), hint)]
+        return entry
