@@ -1,0 +1,125 @@
+"""A recipe with the records it names, and what they say together about how the model ran."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from inference_index.records.hardware import Hardware
+from inference_index.records.loose import count, leaves
+from inference_index.records.model import Model, ModelInstance
+from inference_index.records.names import engine_name, precision_name
+from inference_index.records.recipe import Recipe
+
+_OFF = {"false", "none", "null", "0", "off", "no", "disabled", ""}
+_SPECULATION = (
+    r"specul|spec[-_ ]?(?:decod|type|draft|alg)|mtp|eagle|dflash|dspark|medusa|n-?gram|nextn|prompt[-_ ]lookup"
+    r"|draft[-_ ]?(?:model|mode\b|tokens|max|n\b|kind|block)|model[-_]draft|--draft\b|(?<!\S)-(?:md|hfd)(?!\S)"
+)
+_SPECULATES = re.compile(_SPECULATION)
+_DENIED = re.compile(
+    rf"\b(?:no|non|not|without|disabled?)[-_ ]+(?:{_SPECULATION})(?:[\w-]*(?: decoding)?)"
+    rf"|(?:{_SPECULATION})[\w-]*(?: decoding)?(?: is|:|=)? ?(?:false|none|null|off|disabled|0)(?![\w.])"
+)
+_DRAFT_TOKENS = re.compile(
+    r"(?:draft[-_ ](?:tokens|max|n[-_]max|block[-_]size)|speculative[-_]tokens)\W{1,4}(\d{1,3})\b|\bmtp[- ]?(\d)\b"
+)
+_OFFLOAD = re.compile(
+    r"(?<!no )offload|cpu[-_]moe|override[-_]tensor|(?<!\S)-(?:ot|ncmoe|cmoe)(?!\S)|ktransformers|hybrid|mmap"
+    r"|(?:from|on) (?:disk|ssd|nvme)|(?:system|host) (?:ram|memory)|(?:-ngl|gpu[-_]?layers)\W{1,3}(?!99|100)\d"
+)
+_ROW_SPLIT = re.compile(r"(?:-sm|split[-_]mode)\W{1,3}(?:row|tensor|graph)")
+_LAYER_SPLIT_ENGINES = ("llama.cpp", "ik_llama.cpp", "Ollama", "LM Studio")
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """Any record but the recipe may be missing: its reference is then an error, and its facts are unknown."""
+
+    recipe: Recipe
+    instance: ModelInstance | None
+    model: Model | None
+    hardware: Hardware | None
+    configs: tuple[str, ...] = ()  # the text of its assets, patches aside
+
+    @property
+    def model_name(self) -> str:
+        if self.model:
+            return self.model.name
+        return self.instance.model_id if self.instance else self.recipe.model_instance_id
+
+    @property
+    def precision(self) -> str | None:
+        stated = self.instance and (self.instance.weights["precision"] or self.instance.weights["format"])
+        return precision_name(stated) if stated else None
+
+    @property
+    def engine(self) -> str:
+        return engine_name(self.recipe.engine["name"])
+
+    @property
+    def devices(self) -> str:
+        name = self.hardware.name if self.hardware else self.recipe.hardware_id
+        return name if self.recipe.hardware_count == 1 else f"{self.recipe.hardware_count} × {name}"
+
+    @cached_property
+    def title(self) -> str:
+        return " · ".join(filter(None, (self.model_name, self.precision, self.devices, self.engine)))
+
+    @property
+    def memory_gib(self) -> float | None:
+        """Over all devices."""
+        return self.hardware.memory["vram_gb"] * self.recipe.hardware_count if self.hardware else None
+
+    @property
+    def max_context(self) -> int | None:
+        return count(self.recipe.serving.get("max_context_tokens")) or None
+
+    @property
+    def max_concurrency(self) -> int | None:
+        return count(self.recipe.serving.get("max_concurrency")) or None
+
+    @property
+    def statements(self) -> str:
+        """All that the recipe says of how it runs, in lower case. Settings that are switched off are left out."""
+        recipe = self.recipe
+        launch = {key: value for key, value in recipe.launch.items() if key != "container"}
+        words = [recipe.description or "", *self.configs]
+        for path, value in leaves([launch, recipe.serving, recipe.metadata, recipe.engine]):
+            if isinstance(path[-1], int):
+                words.append(str(value))
+            elif str(value).lower() not in _OFF:
+                words.append(f"{'.'.join(key for key in path if isinstance(key, str))}: {value};")
+        return " ".join(words).lower()
+
+    @cached_property
+    def speculation(self) -> "Speculation | None":
+        return stated_speculation(self.statements)
+
+    @property
+    def offloads(self) -> bool:
+        # Ollama moves layers to the CPU unasked.
+        return self.engine == "Ollama" or bool(_OFFLOAD.search(self.statements))
+
+    @property
+    def parallel_devices(self) -> int:
+        """How many devices read weights at once. Split by layers, they take turns."""
+        devices = self.recipe.hardware_count
+        if devices > 1 and self.engine in _LAYER_SPLIT_ENGINES and not _ROW_SPLIT.search(self.statements):
+            return 1
+        return max(devices, count(self.recipe.serving.get("tensor_parallel")) or 1)
+
+
+@dataclass(frozen=True)
+class Speculation:
+    draft_tokens: int | None
+
+
+def stated_speculation(statements: str) -> Speculation | None:
+    if not _SPECULATES.search(statements):
+        return None
+    # In a config file, a heading such as `draft_model:` and a comment switch nothing on.
+    statements = _DENIED.sub("", re.sub(r"(?m)^[\w-]+:\s*$|^\s*#.*", "", statements))
+    if not _SPECULATES.search(statements):
+        return None
+    drafts = [int(flag or name) for flag, name in _DRAFT_TOKENS.findall(statements)]
+    return Speculation(max(drafts, default=0) or None)

@@ -1,0 +1,25 @@
+"""Reading fine-tuning runs."""
+
+from inference_index.records.finetune import FinetuneRun
+
+CARD_SIZES_GIB = (8, 12, 16, 24, 32, 48, 80)
+# The measured peak is the process's own; the CUDA context and a desktop come on top.
+OUTSIDE_GIB = (0.5, 1.7)
+
+
+def underestimated(run: FinetuneRun) -> bool:
+    return run.estimated_gib is not None and run.measured_gib is not None and run.estimated_gib < run.measured_gib
+
+
+def card_verdicts(run: FinetuneRun) -> dict[int, str]:
+    """For each common card size: fits, tight or no. Empty for a run without a finished measurement."""
+    peak = run.measured_gib
+    if not peak or run.outcome != "ok":
+        return {}
+    least, most = (peak + outside for outside in OUTSIDE_GIB)
+    return {size: "fits" if most <= size else "tight" if least <= size else "no" for size in CARD_SIZES_GIB}
+
+
+def run_title(run: FinetuneRun) -> str:
+    checkpointing = " · no checkpointing" if run.gradient_checkpointing is False else ""
+    return f"{run.model.rpartition('/')[2]} · {run.method} · {run.seq_len:,} × {run.batch_size}{checkpointing}"

@@ -1,0 +1,50 @@
+"""What a device costs, as far as the records say."""
+
+from dataclasses import dataclass
+
+from inference_index.records.hardware import Hardware
+from inference_index.records.registry import Registry
+
+
+@dataclass(frozen=True)
+class Quote:
+    amount: float
+    currency: str
+    date: str
+    what: str
+    price_id: str | None = None
+    url: str | None = None
+    buys_device: bool = True  # a product line's starting price is not the price of this memory size
+
+
+def quotes(registry: Registry, device: Hardware) -> list[Quote]:
+    """Newest first."""
+    found = []
+    for listed in device.commercial["prices"] if device.commercial else ():
+        starting = "starting" in listed.get("scope", "")
+        what = listed.get("kind", "price").replace("_", " ") + (", the product's starting price" if starting else "")
+        day, url = (listed.get("as_of") or listed["captured_at"])[:10], listed["source"]["url"]
+        whole = not starting and listed["unit"] in ("one_time", "each", "unit")
+        found.append(Quote(listed["amount"], listed["currency"], day, what, url=url, buys_device=whole))
+    for price_id in registry.citing("hardware", device.id, "price"):
+        price = registry.prices[price_id]
+        family = any(each["id"] == device.id and each["match_scope"] == "family" for each in price.hardware)
+        summary = price.summary
+        lowest = {
+            "new": summary["lowest_new"],
+            "refurbished": summary["lowest_refurbished"],
+            "used": summary["lowest_used"],
+        }
+        for condition, amount in lowest.items():
+            if amount:
+                what = f"lowest {condition} in {price.region['name']}{', any of the family' if family else ''}"
+                whole = not (family and device.kind == "unified")
+                found.append(
+                    Quote(amount, price.region["currency"], price.observed_at[:10], what, price.id, None, whole)
+                )
+    return sorted(found, key=lambda quote: quote.date, reverse=True)
+
+
+def current_prices(registry: Registry, device: Hardware) -> dict[str, Quote]:
+    """The newest price of the device itself in each currency."""
+    return {quote.currency: quote for quote in reversed(quotes(registry, device)) if quote.buys_device}

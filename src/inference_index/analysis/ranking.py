@@ -1,0 +1,64 @@
+"""Ranks, which hold only among like conditions."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from inference_index.analysis.points import Figure, Point
+from inference_index.analysis.sweep import SweepReading
+from inference_index.units import plural
+
+_BAND_TOPS = (1024, 4096, 16384, 65536, 262144)
+BANDS = ("up to 1k", "1k–4k", "4k–16k", "16k–64k", "64k–256k", "over 256k", "not stated")
+UNSTATED = len(BANDS) - 1
+
+
+def context_band(point: Point) -> int:
+    """An index into BANDS. A prompt may overshoot its target a little and stay in its band."""
+    context = point.filled_context
+    return UNSTATED if context is None else sum(context > top * 1.1 for top in _BAND_TOPS)
+
+
+class Conditions(NamedTuple):
+    devices: int
+    warm: bool
+    streams: int
+    band: int
+
+    @property
+    def ranks(self) -> bool:
+        return self.band != UNSTATED
+
+    @property
+    def label(self) -> str:
+        parts = [plural(self.streams, "stream"), f"context {BANDS[self.band]}"]
+        return " · ".join(parts + ["warm cache"] * self.warm + [f"{self.devices} devices"] * (self.devices > 1))
+
+
+def conditions_of(reading: SweepReading, point: Point) -> Conditions | None:
+    if not (reading.deployment and point.concurrency):
+        return None
+    devices = reading.deployment.recipe.hardware_count
+    return Conditions(devices, point.cache == "warm", point.concurrency, context_band(point))
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    reading: SweepReading
+    point: Point
+
+
+def rank(sweeps: Iterable[SweepReading], figure: Figure) -> dict[Conditions, list[Result]]:
+    """For each set of conditions, every recipe's best point, fastest first."""
+    best: dict[Conditions, dict[str, tuple[float, Result]]] = defaultdict(dict)
+    for reading in sweeps:
+        for point in reading.points:
+            if (speed := point.ranked(figure)) and (conditions := conditions_of(reading, point)):
+                held = best[conditions].get(reading.sweep.recipe_id)
+                if held is None or speed > held[0]:
+                    best[conditions][reading.sweep.recipe_id] = speed, Result(reading, point)
+    return {
+        conditions: [result for _, result in sorted(best[conditions].values(), key=lambda pair: -pair[0])]
+        for conditions in sorted(best)
+    }

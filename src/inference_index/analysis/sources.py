@@ -1,0 +1,70 @@
+"""The commits and paths that records cite, and their web addresses."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import quote
+
+from inference_index.records.fields import Record
+from inference_index.records.loose import items, mapping, strings, text
+
+
+def web_url(value: object) -> str | None:
+    """The value, if it is safe to link to."""
+    return value if isinstance(value, str) and re.fullmatch(r"(?i)https?://[^\s/\\][^\s]*", value) else None
+
+
+def repository_url(repository: str) -> str:
+    """One spelling for a git address: `git@host:a/b.git` and `host/a/b` are `https://host/a/b`."""
+    address = re.sub(r"^(?:ssh://)?git@([^:/]+)[:/]", r"https://\1/", repository.strip())
+    if re.match(r"[\w-]+(?:\.[\w-]+)+/", address):
+        address = f"https://{address}"
+    return address.rstrip("/").removesuffix(".git")
+
+
+@dataclass(frozen=True)
+class Citation:
+    pointer: str
+    kind: str | None
+    url: str | None
+    repository: str | None
+    commit: str | None
+    paths: list[str]
+
+    @property
+    def repository_link(self) -> str | None:
+        return web_url(repository_url(self.repository)) if self.repository else None
+
+    @property
+    def commit_link(self) -> str | None:
+        base = self.repository_link
+        return f"{base}/commit/{quote(self.commit, safe='')}" if base and self.commit else None
+
+    def path_link(self, path: str) -> str | None:
+        base = self.repository_link
+        if not base or ".." in path.split("/"):
+            return None
+        if not self.commit:
+            return base + quote(path) if path.startswith("/") else None
+        # Forges send `tree` on to the file view, except these.
+        view = "src/commit" if "codeberg.org" in base else "blob" if "huggingface.co" in base else "tree"
+        return f"{base}/{view}/{quote(self.commit, safe='')}/{quote(path.lstrip('/'))}"
+
+
+def _citation(at: str, source: Mapping[str, Any], own_repository: str | None) -> Citation:
+    commit = text(source.get("commit"))
+    repository = text(source.get("repository")) or (own_repository if commit else None)
+    url, paths = text(source.get("url")), strings(source.get("paths"))
+    return Citation(at, text(source.get("kind")), url, repository, commit, paths)
+
+
+def citations(record: Record, own_repository: str | None = None) -> list[Citation]:
+    """A record's own source, then those of its provenance. A commit with no repository is one of this registry's."""
+    found = [_citation("/source", source, own_repository)] if (source := getattr(record, "source", None)) else []
+    for at, sources in (
+        ("/provenance/sources", mapping(getattr(record, "provenance", None)).get("sources")),
+        ("/sources", getattr(record, "sources", None)),
+    ):
+        found += [_citation(f"{at}/{i}", mapping(source), own_repository) for i, source in enumerate(items(sources))]
+    return found

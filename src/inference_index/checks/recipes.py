@@ -1,0 +1,102 @@
+"""Rules on a recipe's status, launch and fit."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from inference_index.analysis.status import image_digest
+from inference_index.checks.rule import Fault, Subject, rule
+from inference_index.records.loose import items, mapping, strings, text
+from inference_index.units import GIB, number
+
+
+@rule("status-unearned", "warning")
+def status_unearned(subject: Subject) -> Iterator[Fault]:
+    """A recipe claims `validated`, but its evidence does not carry that. It is shown as a candidate."""
+    for recipe in subject.registry.recipes.values():
+        if recipe.status == "validated" and not (status := subject.readings.status(recipe.id)).qualifies:
+            unmet = "; ".join(check[0].lower() + check[1:] for check, met in status.checklist if not met)
+            message, hint = f"It claims validated, but this does not hold: {unmet}.", "Supply that, or write candidate."
+            yield subject.registry.path("recipe", recipe.id), "/status", message, hint
+
+
+@rule("status-qualifies", "note")
+def status_qualifies(subject: Subject) -> Iterator[Fault]:
+    """A candidate meets every check for `validated`. It stays a candidate until its record says otherwise."""
+    for recipe in subject.registry.recipes.values():
+        runnable = recipe.status == "candidate" and recipe.launch["kind"] != "reference"
+        if runnable and subject.readings.status(recipe.id).qualifies:
+            message, hint = "This candidate meets every check.", 'Write "status": "validated" if you stand behind it.'
+            yield subject.registry.path("recipe", recipe.id), "/status", message, hint
+
+
+@rule("container-digest", "warning")
+def container_digest(subject: Subject) -> Iterator[Fault]:
+    """The container block states another digest than the image that is launched."""
+    for recipe in subject.registry.recipes.values():
+        container = recipe.launch.get("container")
+        if not (container and container["digest"]):
+            continue
+        for image in filter(None, (text(recipe.launch.get("image")), container["image"])):
+            if (pinned := image_digest(image)) != container["digest"] and (pinned or recipe.launch["kind"] == "docker"):
+                message = f"The digest is {container['digest']}, but the image has {pinned or 'none'}."
+                hint = "Pin both to the image that was measured."
+                yield subject.registry.path("recipe", recipe.id), "/launch/container/digest", message, hint
+                break
+
+
+@rule("launch", "warning")
+def launch(subject: Subject) -> Iterator[Fault]:
+    """A launch cannot be turned into the command that its author meant.
+
+    `arguments` and `asset_ids` are lists of strings, `environment` maps names to strings, `steps` is a list of argument
+    lists without `&&`, a Docker launch has an image, and a mount has a source and a target.
+    """
+    for recipe in subject.registry.recipes.values():
+        for at, wrong in _launch_faults(recipe.launch):
+            yield (
+                subject.registry.path("recipe", recipe.id),
+                f"/launch/{at}",
+                wrong,
+                "`index new recipe --command` writes launches.",
+            )
+
+
+def _is_argv(value: object) -> bool:
+    return isinstance(value, list) and len(strings(value)) == len(value)
+
+
+def _launch_faults(launch: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    if launch["kind"] == "docker" and not text(launch.get("image")):
+        yield "image", "A Docker launch names no image."
+    for key in ("arguments", "asset_ids"):
+        if launch.get(key) is not None and not _is_argv(launch[key]):
+            yield key, f"`{key}` is not a list of strings."
+    if variables := launch.get("environment"):
+        named = isinstance(variables, dict) and all(name.isidentifier() and name.isascii() for name in variables)
+        if not (named and _is_argv(list(variables.values()))):
+            yield "environment", "`environment` does not map variable names to strings."
+    if (steps := launch.get("steps")) and not all(_is_argv(step) and "&&" not in step for step in items(steps) or [0]):
+        yield "steps", "`steps` is not a list of argument lists without `&&`."
+    for index, mount in enumerate(map(mapping, items(launch.get("mounts")))):
+        if not (text(mount.get("source")) and text(mount.get("target"))):
+            yield f"mounts/{index}", "A mount needs a `source` and a `target`."
+
+
+@rule("weights-memory", "warning")
+def weights_memory(subject: Subject) -> Iterator[Fault]:
+    """The weights are larger than all the devices' memory, and the recipe states no offload.
+
+    A recipe whose every run failed is a report that they do not fit, and is left alone.
+    """
+    for deployment in subject.readings.deployments.values():
+        size, memory = deployment.instance and deployment.instance.weights["size_gb"], deployment.memory_gib
+        if size and memory and size * 1e9 > memory * GIB and not deployment.offloads:
+            outcomes = {p.outcome for each in subject.readings.sweeps_of([deployment.recipe.id]) for p in each.points}
+            if "ok" in outcomes or not outcomes:
+                yield (
+                    subject.registry.path("recipe", deployment.recipe.id),
+                    "/model_instance_id",
+                    f"{number(size)} GB of weights is {number(size * 1e9 / GIB)} GiB,"
+                    f" more than the {number(memory)} GiB of {deployment.devices}.",
+                    "Say in the description what is offloaded, or correct `size_gb` or `hardware_count`.",
+                )
