@@ -1,0 +1,67 @@
+"""The Python API: the same readings that the commands and the site show."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from inference_index.analysis.launch import launch_command
+from inference_index.analysis.listing import title_of
+from inference_index.checks.run import Audit, audit
+from inference_index.errors import RegistryError
+from inference_index.findings import Finding
+from inference_index.records.collections import COLLECTIONS
+from inference_index.records.entry import Entry
+from inference_index.store.load import load
+from inference_index.store.tree import FolderTree, find_root
+
+
+def describe(result: Audit, entry: Entry) -> dict[str, Any]:
+    """A record with its reading and findings, as `index show --format json` prints it."""
+    readings = result.readings
+    described = {
+        "collection": entry.collection,
+        "path": entry.path,
+        "title": title_of(readings, entry.collection, entry.id),
+        "record": entry.public(),
+        "findings": [finding.to_json() for finding in result.by_path.get(entry.path, ())],
+    }
+    if entry.record and entry.collection == "speed-sweep":
+        described |= readings.sweeps[entry.id].to_json()
+    if entry.record and entry.collection == "recipe":
+        status = readings.status(entry.id)
+        described["status"] = status.shown
+        described["checklist"] = [{"check": check, "met": met} for check, met in status.checklist]
+        described["command"] = launch_command(readings.registry.recipes[entry.id].launch)
+    return described
+
+
+class Index:
+    """A registry as it stood when `open_registry` read it. Nothing here writes."""
+
+    def __init__(self, result: Audit) -> None:
+        self._audit = result
+
+    @property
+    def findings(self) -> list[Finding]:
+        """All that `index validate` reports."""
+        return list(self._audit.findings)
+
+    def ids(self, collection: str) -> list[str]:
+        """The ids of a collection, such as "speed-sweep", in file order."""
+        if collection not in COLLECTIONS:
+            raise RegistryError(
+                f"There is no collection `{collection}`. The collections are: {', '.join(COLLECTIONS)}."
+            )
+        return list(self._audit.snapshot.registry.by_id[collection])
+
+    def show(self, record_id: str) -> dict[str, Any]:
+        """A record with its reading, as `index show --format json` gives it. Takes `id` or `collection/id`."""
+        return describe(self._audit, self._audit.snapshot.registry.find(record_id))
+
+
+def open_registry(path: str | PathLike[str] | None = None) -> Index:
+    """Read the registry whose root is `path`; by default the nearest folder upward that holds registry/.
+
+    Broken records are findings. RegistryError means that there is no registry, or that its index.toml is wrong.
+    """
+    return Index(audit(load(FolderTree(find_root(None if path is None else Path(path))))))

@@ -1,0 +1,53 @@
+"""Options and argument types that commands share."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from inference_index.errors import RegistryError
+from inference_index.store.load import Snapshot, load
+from inference_index.store.tree import FolderTree, Tree, find_root
+from inference_index.units import parse_tokens
+
+root_option = click.option(
+    "--root",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The folder that holds registry/.  [default: the nearest one upward]",
+)
+
+
+def format_option(*formats: str) -> Callable[[Any], Any]:
+    """`--format`, passed as `output`. The first is the default."""
+    choice = click.Choice(formats)
+    return click.option("--format", "output", type=choice, default=formats[0], show_default=True, help="Output format.")
+
+
+def tokens(text: str | int) -> int:
+    try:
+        return parse_tokens(str(text))
+    except RegistryError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+TOKENS = click.types.FuncParamType(tokens)
+
+
+def load_root(root: Path | None) -> Snapshot:
+    return load(FolderTree(find_root(root)))
+
+
+def select_paths(root: Path, tree: Tree, typed: Iterable[Path]) -> set[str]:
+    """The files at or under the typed paths, which count from the working folder or else from the root."""
+    everything, chosen = tree.paths | tree.refused.keys(), set()
+    for path in typed:
+        found = next((each for each in (path, root / path) if each.exists() or each.is_symlink()), None)
+        if found is None:
+            raise click.UsageError(f"{path} does not exist.")
+        full = found.resolve() if found.is_dir() else found.parent.resolve() / found.name
+        if not full.is_relative_to(root):
+            raise click.UsageError(f"{path} is outside the registry at {root}.")
+        name = full.relative_to(root).as_posix()
+        chosen |= {name} | {each for each in everything if name == "." or each.startswith(f"{name}/")}
+    return chosen or everything

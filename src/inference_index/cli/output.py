@@ -1,0 +1,72 @@
+"""Printing: results to stdout, messages to stderr, and never a control character from a record."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from inference_index.findings import Finding
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_COLOURS = {"error": "red", "warning": "yellow", "note": "blue"}
+_FIGURE = re.compile(r"≈? ?[\d,.]+[%×]?[ ?*]*|—|")
+
+
+def plain(text: str) -> str:
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return plain(" ".join(text.split()))
+
+
+def echo(text: str = "") -> None:
+    click.echo(plain(text))
+
+
+def say(message: str) -> None:
+    click.echo(plain(message), err=True)
+
+
+def echo_json(data: Any) -> None:
+    click.echo(json.dumps(data, indent=2))
+
+
+def echo_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Never cut or wrapped, so that ids can be copied and lines can be piped."""
+    lines = [list(headers), *([one_line(cell) for cell in row] for row in rows)]
+    columns = list(zip(*lines, strict=True))
+    widths = [max(map(len, column)) for column in columns]
+    aligns = [str.rjust if all(map(_FIGURE.fullmatch, column[1:])) else str.ljust for column in columns]
+    for index, line in enumerate(lines):
+        cells = (align(cell, width) for cell, align, width in zip(line, aligns, widths, strict=True))
+        click.secho("  ".join(cells).rstrip(), bold=True if index == 0 else None)
+
+
+def echo_findings(findings: Iterable[Finding], *, err: bool = False) -> None:
+    for finding in findings:
+        level = click.style(finding.level, fg=_COLOURS[finding.level], bold=True)
+        place = f" at {one_line(finding.pointer)}" if finding.pointer else ""
+        advice = f"Waived: {finding.waived}" if finding.waived else finding.hint
+        head = f"{one_line(finding.path)}:{finding.line}: {level} [{finding.rule}]{place}"
+        click.echo(f"{head}\n    - {one_line(finding.message)}\n    - {one_line(advice)}", err=err)
+
+
+@contextmanager
+def progress(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Yields a function of (done, total), which draws a bar on a terminal and does nothing elsewhere."""
+    if not sys.stderr.isatty():
+        yield lambda done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    # No refresh thread: the build forks.
+    with Progress(console=Console(stderr=True), transient=True, auto_refresh=False) as bar:
+        task = bar.add_task(label, total=None)
+        bar.refresh()
+        yield lambda done, total: bar.update(task, completed=done, total=total, refresh=True)

@@ -1,0 +1,86 @@
+from pathlib import Path
+
+import click
+
+from inference_index.analysis.display import FIGURE_NAMES, remarks, shown, shown_context, shown_status
+from inference_index.analysis.launch import launch_command
+from inference_index.analysis.listing import LISTINGS, cells_of, title_of
+from inference_index.analysis.readings import Readings
+from inference_index.analysis.sweep import SweepReading
+from inference_index.api import describe
+from inference_index.checks.run import audit
+from inference_index.cli.options import format_option, load_root, root_option
+from inference_index.cli.output import echo, echo_findings, echo_json, echo_table, one_line
+from inference_index.records.entry import Entry
+from inference_index.records.jsontext import canonical
+from inference_index.units import DASH, number
+
+
+@click.command("show")
+@click.argument("record_id", metavar="ID")
+@root_option
+@format_option("text", "json")
+def command(record_id: str, root: Path | None, output: str) -> None:
+    """Print a record with its reading. Where two collections share an id, write COLLECTION/ID."""
+    result = audit(load_root(root))
+    entry = result.snapshot.registry.find(record_id)
+    if output == "json":
+        echo_json(describe(result, entry))
+    else:
+        echo(f"{one_line(title_of(result.readings, entry.collection, entry.id))}\n{entry.path}\n")
+        if entry.record:
+            _echo_reading(result.readings, entry)
+        if entry.collection != "speed-sweep" or not entry.record:
+            echo(canonical(entry.public()).decode())
+        echo_findings(result.by_path.get(entry.path, ()))
+    if entry.record is None:
+        raise SystemExit(1)
+
+
+def _echo_reading(readings: Readings, entry: Entry) -> None:
+    if entry.collection == "speed-sweep":
+        _echo_sweep(readings.sweeps[entry.id])
+        return
+    for header, cell in zip(LISTINGS[entry.collection].headers, cells_of(readings, entry), strict=True):
+        echo(f"{header.lstrip('#')}: {one_line(cell.text)}{f' ({cell.detail})' if cell.detail else ''}")
+    if entry.collection == "recipe":
+        for check, met in readings.status(entry.id).checklist:
+            echo(f"  [{'x' if met else ' '}] {check}")
+        if launch := launch_command(readings.registry.recipes[entry.id].launch):
+            echo(f"\n{launch}")
+    echo()
+
+
+def _echo_sweep(reading: SweepReading) -> None:
+    sweep = reading.sweep
+    echo(
+        one_line(
+            f"Measured {sweep.measured_at or DASH} · accepted {sweep.accepted_at or DASH} · recipe {sweep.recipe_id}"
+        )
+    )
+    if standing := reading.standing:
+        echo(one_line(f"{standing.state.capitalize()}: {standing.reason or ''} {standing.url or ''}"))
+    for figure, (name, unit) in FIGURE_NAMES.items():
+        if best := reading.best(figure):
+            echo(f"{name}: {shown(best, figure)} {unit} · {best.conditions}")
+    rows = [
+        [
+            *(str(point.index + 1), number(point.concurrency), shown_context(point), point.cache),
+            *(shown(point, figure) for figure in FIGURE_NAMES),
+            f"{share:.0%}" if (share := reading.ceiling_share(point)) else DASH,
+            shown_status(point),
+        ]
+        for point in reading.points
+    ]
+    echo()
+    figures = [f"{name} {unit}" for name, unit in FIGURE_NAMES.values()]
+    echo_table(["Row", "Streams", "Context", "Cache", *figures, "Of ceiling", "Status"], rows)
+    echo()
+    for where, remark in remarks(reading.points):
+        echo(f"{where}: {one_line(remark)}")
+    echo("\nv1 metrics, from the rows:")
+    for key, value in reading.metrics.items():
+        warm = (
+            " (from a warm row: a prefix-cache hit)" if key == "peak_prompt_tps" and reading.peak_prompt_is_warm else ""
+        )
+        echo(f"  {key}: {one_line(value) if isinstance(value, str) else number(value)}{warm}")

@@ -1,0 +1,40 @@
+from pathlib import Path
+
+import click
+
+from inference_index.checks.run import audit, tally
+from inference_index.cli.options import format_option, root_option, select_paths
+from inference_index.cli.output import echo, echo_findings, echo_json, progress, say
+from inference_index.review.github import annotation
+from inference_index.store.load import load
+from inference_index.store.tree import FolderTree, find_root
+from inference_index.units import plural
+
+
+@click.command("validate")
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path))
+@root_option
+@format_option("text", "json", "github")
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+@click.option("--json-schema", is_flag=True, help="Also run the records through jsonschema, as other clients do.")
+def command(paths: tuple[Path, ...], root: Path | None, output: str, strict: bool, json_schema: bool) -> None:
+    """Check every record, and report all findings in one run.
+
+    With PATHS, report only on those files and folders; references still resolve against the whole registry.
+    """
+    tree = FolderTree(find_root(root))
+    chosen = select_paths(tree.root, tree, paths)
+    with progress("Validating"):
+        result = audit(load(tree), json_schema=json_schema)
+    findings = [finding for finding in result.findings if not paths or finding.path in chosen]
+    records = sum(entry.path in chosen for entry in result.snapshot.registry.entries)
+    if output == "json":
+        echo_json({"records": records, "findings": [finding.to_json() for finding in findings]})
+    elif output == "github":
+        for finding in findings:
+            echo(annotation(finding, tree.root))
+    else:
+        echo_findings(findings)
+    (echo if output == "text" else say)(f"{plural(records, 'record')}: {tally(findings)}.")
+    if any(finding.level == "error" or (strict and finding.level == "warning") for finding in findings):
+        raise SystemExit(1)

@@ -1,0 +1,123 @@
+"""All that a page may read, and the addresses of pages."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import Any
+from urllib.parse import quote
+
+from markupsafe import Markup, escape
+
+from inference_index.analysis.listing import title_of
+from inference_index.checks.identity import is_usable
+from inference_index.checks.provenance import Verification, verify_sources
+from inference_index.checks.run import Audit
+from inference_index.errors import RegistryError
+from inference_index.records.collections import COLLECTIONS
+from inference_index.records.entry import Entry
+from inference_index.records.names import engine_name, precision_name, squash
+from inference_index.site.markdown import page_title
+from inference_index.site.templating import environment
+from inference_index.store.git import file_histories
+
+# A file of the site, and the function that makes its content.
+Route = tuple[str, Callable[[], bytes]]
+Routes = Iterator[Route]
+
+RECORD_ROOT = "../../"
+GUIDE = "reading-the-numbers"
+# The top-level names that the build uses for itself.
+_RESERVED = {"static", "registry", "lists", "files", "data", "explore", "compare", "fit", "findings", "campaigns"}
+_RESERVED |= {collection.segment for collection in COLLECTIONS.values()}
+# No server shows these as a page. Any other submitted file is published with .txt added.
+_INERT = {".txt", ".diff", ".patch", ".yml", ".yaml", ".toml", ".ini", ".cfg", ".conf", ".py", ".sh", ".jinja"}
+_INERT |= {".json", ".jsonl", ".csv", ".tsv", ".log", ".md", ".gz", ".png", ".jpg"}
+
+
+def inert_name(path: str) -> str:
+    """The name under which a submitted file is published, so that it is never served as HTML or SVG."""
+    suffixes = PurePosixPath(path.lower()).suffixes
+    # Apache goes by every suffix of a name, not only the last.
+    active = any("htm" in suffix or suffix.startswith((".svg", ".xml", ".xht")) for suffix in suffixes[:-1])
+    return path if suffixes and suffixes[-1] in _INERT and not active else f"{path}.txt"
+
+
+def address(collection: str, record_id: str) -> str:
+    return f"{COLLECTIONS[collection].segment}/{quote(record_id, safe='')}/"
+
+
+class Site:
+    def __init__(self, audit: Audit, root: Path) -> None:
+        self.audit, self.root = audit, root
+        self.readings, self.registry = audit.readings, audit.snapshot.registry
+        self.tree, self.config = audit.snapshot.tree, audit.snapshot.config.site
+        self.templates = environment(self.tree)
+        self.has_style = audit.is_publishable("site/style.css")
+        self.histories = file_histories(root)
+
+    def prepare(self) -> None:
+        """Work out before forking what every worker would otherwise work out again."""
+        _ = self.verifications, self.files_by_folder, self.footer_links, self.audit.by_path
+
+    def entries(self, collection: str) -> list[Entry]:
+        """The records that get a page."""
+        return [entry for entry in self.registry.by_id[collection].values() if is_usable(entry.id)]
+
+    def title(self, collection: str, record_id: str) -> str:
+        return title_of(self.readings, collection, record_id)
+
+    def link(self, collection: str, record_id: str, text: str | None = None, root: str = RECORD_ROOT) -> Markup:
+        """A link to a record's page, or plain text where it has none."""
+        text = text or self.title(collection, record_id)
+        if not (self.registry.entry(collection, record_id) and is_usable(record_id)):
+            return escape(text)
+        return Markup(f'<a href="{root}{address(collection, record_id)}">{escape(text)}</a>')
+
+    def render(self, template: str, path: str, title: str, **values: Any) -> bytes:
+        """`path` is the page's folder, such as `recipes/x/`. Links are relative, so any sub-path works."""
+        values = {"site": self, "root": "../" * path.count("/") or "./", "path": path, "title": title} | values
+        try:
+            return self.templates.get_template(template).render(values).encode()
+        except Exception as error:
+            if not self.templates.sandboxed:
+                raise
+            raise RegistryError(f"A template in site/templates/ failed on {path or 'the home page'}: {error}") from None
+
+    @cached_property
+    def verifications(self) -> dict[tuple[str, str], Verification]:
+        results = verify_sources(self.registry.entries, self.root, self.config.repository, {})
+        return {(result.entry.path, result.citation.pointer): result for result in results}
+
+    @cached_property
+    def files_by_folder(self) -> dict[str, list[str]]:
+        """The files under hardware/, by their deployment's folder."""
+        folders = defaultdict(list)
+        for path in sorted(self.tree.paths):
+            if path.startswith("hardware/") and path.count("/") >= 6:
+                folders[folder_key(*path.split("/")[1:6])].append(path)
+        return dict(folders)
+
+    @cached_property
+    def documents(self) -> dict[str, str]:
+        """The Markdown pages by name: the built-in guide, and those of site/."""
+        texts = {GUIDE: (Path(__file__).parent / "pages" / f"{GUIDE}.md").read_bytes()}
+        for path in sorted(path for path in self.tree.paths if path.startswith("site/") and path.endswith(".md")):
+            name = path.removeprefix("site/").removesuffix(".md")
+            if name.split("/")[0].lower() in _RESERVED or not all(map(is_usable, name.split("/"))):
+                raise RegistryError(f"{path} cannot have the address {name}/, which the site needs. Rename it.")
+            if (content := self.audit.publishable(path)) is not None:
+                texts[name] = content
+        return {name: content.decode("utf-8-sig", "replace") for name, content in texts.items()}
+
+    @cached_property
+    def footer_links(self) -> list[tuple[str, str]]:
+        lists = [(f"{each.segment}/", each.title) for each in COLLECTIONS.values() if self.registry.by_id[each.name]]
+        pages = [
+            (f"{quote(name)}/", page_title(text, name)) for name, text in self.documents.items() if name != "index"
+        ]
+        return [*lists, ("campaigns/", "Campaigns"), ("findings/", "Findings"), *pages]
+
+
+def folder_key(hardware: str, model: str, precision: str, engine: str, parallel: str) -> str:
+    return "/".join(map(squash, (hardware, model, precision_name(precision), engine_name(engine), parallel)))

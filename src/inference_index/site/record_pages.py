@@ -1,0 +1,81 @@
+"""A page for every record."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+from urllib.parse import quote
+
+from markupsafe import Markup
+
+from inference_index.analysis.listing import LISTINGS, cells_of
+from inference_index.analysis.sources import Citation, citations
+from inference_index.records.collections import COLLECTIONS
+from inference_index.records.entry import Entry
+from inference_index.site.context import RECORD_ROOT, Routes, Site
+from inference_index.site.finetune_page import finetune_values
+from inference_index.site.fragments import listing_row, table
+from inference_index.site.recipe_page import asset_values, recipe_values
+from inference_index.site.results_page import hardware_values, model_values
+from inference_index.site.static_api import record_address
+from inference_index.site.sweep_page import sweep_values
+from inference_index.store.load import blob_path
+
+# What a collection's template needs beyond the record.
+_VALUES: dict[str, Callable[[Site, str], dict[str, Any]]] = {
+    "speed-sweep": sweep_values,
+    "recipe": recipe_values,
+    "hardware": hardware_values,
+    "model": model_values,
+    "asset": asset_values,
+    "finetune-run": finetune_values,
+}
+_RELATED_ROWS = 25
+
+
+def routes(site: Site) -> Routes:
+    for collection in COLLECTIONS.values():
+        for entry in site.entries(collection.name):
+            yield f"{collection.segment}/{entry.id}/index.html", partial(record_page, site, entry)
+
+
+def record_page(site: Site, entry: Entry) -> bytes:
+    collection, record, data = COLLECTIONS[entry.collection], entry.record, entry.public()
+    findings = site.audit.by_path.get(entry.path, [])
+    if record and entry.collection == "asset":
+        findings = findings + site.audit.by_path.get(blob_path(site.registry.assets[entry.id]), [])
+    values = _VALUES[entry.collection](site, entry.id) if record and entry.collection in _VALUES else {}
+    history = site.histories.get(entry.path)
+    sources = citations(record, site.config.repository) if record else []
+    return site.render(
+        f"{entry.collection}.html" if record else "record.html",
+        f"{collection.segment}/{entry.id}/",
+        site.title(entry.collection, entry.id),
+        collection=collection,
+        entry=entry,
+        record=record,
+        data=data or {},
+        json_address=quote(record_address(entry)) if data is not None else None,
+        findings=findings[:100],
+        sources=[(each, site.verifications.get((entry.path, each.pointer))) for each in sources[:40]],
+        history_of_file=history,
+        commit_link=lambda sha: Citation("", None, None, site.config.repository, sha, []).commit_link,
+        related=partial(related, site, entry),
+        **values,
+    )
+
+
+def related(site: Site, entry: Entry, collection: str, ids: list[str] | None = None) -> Markup:
+    """A section that lists records of another collection: those given, or those that refer to this one."""
+    ids = site.registry.citing(entry.collection, entry.id, collection) if ids is None else ids
+    if not ids:
+        return Markup()
+    listed, headers = COLLECTIONS[collection], LISTINGS[collection].headers
+    rows = [
+        listing_row(
+            site.link(collection, key), key, headers, cells_of(site.readings, site.registry.by_id[collection][key])
+        )
+        for key in ids[:_RELATED_ROWS]
+    ]
+    more = f'<p><a href="{RECORD_ROOT}{listed.segment}/?of={quote(entry.id, safe="")}">All {len(ids):,}</a></p>'
+    listing = table([listed.noun.capitalize(), *headers], rows, listed.title)
+    return Markup(f"<h2>{listed.title}</h2>{listing}{more if len(ids) > _RELATED_ROWS else ''}")

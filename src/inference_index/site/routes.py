@@ -1,0 +1,37 @@
+"""Every file of the site. A new kind of page is one module with `routes`, and one entry here."""
+
+from collections.abc import Callable
+from functools import partial
+from urllib.parse import quote
+
+from markupsafe import escape
+
+from inference_index.site import campaign_pages, files, general_pages, lists, record_pages, static_api
+from inference_index.site.context import Routes, Site
+
+_MODULES = (general_pages, lists, campaign_pages, files, record_pages, static_api)
+_SITEMAP_URLS = 50_000  # the protocol's limit for one file
+
+
+def all_routes(site: Site) -> dict[str, Callable[[], bytes]]:
+    routes = {path: make for module in _MODULES for path, make in module.routes(site)}
+    if site.config.url:
+        pages = sorted(path.removesuffix("index.html") for path in routes if f"/{path}".endswith("/index.html"))
+        routes.update(_sitemaps(site.config.url.rstrip("/"), pages))
+    return routes
+
+
+def _sitemaps(base: str, pages: list[str]) -> Routes:
+    if len(pages) <= _SITEMAP_URLS:
+        yield "sitemap.xml", partial(_sitemap, base, pages, "urlset", "url")
+        return
+    parts = {f"sitemap-{at // _SITEMAP_URLS + 1}.xml": at for at in range(0, len(pages), _SITEMAP_URLS)}
+    yield "sitemap.xml", partial(_sitemap, base, list(parts), "sitemapindex", "sitemap")
+    for name, start in parts.items():
+        yield name, partial(_sitemap, base, pages[start : start + _SITEMAP_URLS], "urlset", "url")
+
+
+def _sitemap(base: str, paths: list[str], outer: str, inner: str) -> bytes:
+    items = "".join(f"<{inner}><loc>{escape(base)}/{quote(path)}</loc></{inner}>\n" for path in paths)
+    opening = f'<?xml version="1.0" encoding="UTF-8"?>\n<{outer} xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">\n'
+    return f"{opening}{items}</{outer}>\n".encode()
