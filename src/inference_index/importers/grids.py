@@ -53,10 +53,12 @@ def _as_written(header: list[str], names: tuple[str, ...]) -> list[str]:
 def _undo_spreadsheet(grid: Grid, names: tuple[str, ...]) -> None:
     grid.header = _as_written(grid.header, names)
     grid.rows = [(line, cells) for line, cells in grid.rows if not is_summary(cells)]
-    mark = decimal_mark(cell for _, cells in grid.rows for cell in cells if len(cell) < 30) or "."
+    usual = "," if grid.separator == ";" else "."
+    usual = decimal_mark(cell for _, cells in grid.rows for cell in cells if len(cell) < 30) or usual
     for _, cells in grid.rows:
         for index, cell in enumerate(cells):
-            if re.fullmatch(r"\d[\d., '’]{0,28}", cell) and mark in readings(cell):
+            if re.fullmatch(r"\d[\d., '’]{0,28}", cell) and (found := readings(cell)):
+                mark = usual if usual in found else next(iter(found))
                 cells[index] = re.sub(rf"[^\d{mark}]", "", cell).replace(",", ".")
 
 

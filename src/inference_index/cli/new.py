@@ -1,0 +1,157 @@
+from dataclasses import fields
+from datetime import datetime
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import click
+
+from inference_index import limits
+from inference_index.cli.deployment_options import (
+    ADDRESS,
+    AMOUNT,
+    DATE,
+    ask,
+    contribute,
+    credit_options,
+    day,
+    deployment_options,
+)
+from inference_index.cli.options import format_option, root_option
+from inference_index.contribute.credit import Credit
+from inference_index.contribute.draft import Data, Draft, MissingOptions
+from inference_index.contribute.hardware import Device, add_price, describe, devices_in, find_hardware
+from inference_index.contribute.hub import ask_hub
+from inference_index.contribute.models import Weights, add_model, hub_name, is_repository
+from inference_index.contribute.raw_files import read_bounded
+from inference_index.contribute.recipes import DeploymentOptions, find_recipe
+from inference_index.errors import RegistryError
+from inference_index.importers.nvidia_smi import read_gpus
+from inference_index.records.jsontext import parse
+from inference_index.store.tree import find_root
+
+
+@click.group("new")
+def command() -> None:
+    """Add a device, a model or a recipe. One that is already there is found, not added again."""
+
+
+@command.command("hardware")
+@click.argument("name", required=False)
+@root_option
+@format_option("text", "json")
+@click.option("--nvidia-smi", type=click.File("rb"), help="Saved nvidia-smi output, or - for standard input.")
+@click.option("--vram-gb", type=AMOUNT, help="Memory in GiB; the whole pool if it is unified.")
+@click.option("--vram-type", help="The memory technology, such as GDDR7.")
+@click.option("--bandwidth", type=AMOUNT, help="Memory bandwidth, in GB/s.")
+@click.option("--power-w", type=AMOUNT, help="The default power limit, in watts.")
+@click.option("--vendor", help="The maker.  [default: from the name]")
+@click.option("--kind", type=click.Choice(["discrete", "integrated", "unified"]), help="[default: from the name]")
+@click.option("--backend", help="The compute stack.  [default: the vendor's]")
+@click.option("--alias", "aliases", multiple=True, help="Another name for it. Repeatable.")
+@click.option("--id", help="The record's id.  [default: from the name and memory]")
+@click.option(
+    "--price", type=(AMOUNT, str, ADDRESS), metavar="AMOUNT CURRENCY URL", help="A price, and where it stands."
+)
+@click.option("--price-kind", help="What sort of price, such as MSRP.")
+@click.option("--price-date", type=DATE, metavar="YYYY-MM-DD", help="When the price held.")
+@credit_options(run=False)
+def hardware(
+    name: str | None,
+    root: Path | None,
+    output: str,
+    nvidia_smi: BinaryIO | None,
+    price: tuple[float, str, str] | None,
+    price_kind: str | None,
+    price_date: datetime | None,
+    credit: Credit,
+    **details: Any,
+) -> None:
+    """Add a device from options or from nvidia-smi output, or put more details on one that is there.
+
+    Whole names are matched, so a card and its SFF edition are two records.
+    """
+    if not name and not nvidia_smi:
+        raise click.UsageError("Give the device's NAME, or --nvidia-smi FILE.")
+    gpus = read_gpus(read_bounded(nvidia_smi)) if nvidia_smi else []
+
+    def fill(draft: Draft, stated: Device) -> list[str]:
+        ids = []
+        for device in devices_in(gpus, stated):
+            ids.append(find_hardware(draft, device, credit, whole=True))
+            describe(draft, ids[-1], device, credit)
+            if price:
+                amount, currency, url = price
+                terms = {"amount": amount, "currency": currency.upper(), "kind": price_kind, "as_of": day(price_date)}
+                add_price(draft, ids[-1], terms, url)
+        return ids
+
+    contribute(root, Device(name or "", **details), fill, output)
+
+
+@command.command("model")
+@click.argument("repository", metavar="OWNER/NAME")
+@root_option
+@format_option("text", "json")
+@click.option("--offline", is_flag=True, help="Do not ask the Hub. Needs --params.")
+@click.option("--config", type=click.File("rb"), help="The model's config.json, for its cache geometry.")
+@click.option("--architecture", type=click.Choice(["dense", "moe"]), help="[default: from config.json]")
+@click.option("--kind", type=click.Choice(["base", "quant", "fine-tune"]), help="[default: from the precision]")
+@deployment_options("precision", "revision", "base_model", "params", "active_params", "weights_gb")
+@credit_options(run=False)
+def model(
+    repository: str,
+    root: Path | None,
+    output: str,
+    offline: bool,
+    config: BinaryIO | None,
+    architecture: str | None,
+    kind: str | None,
+    deployment: DeploymentOptions,
+    credit: Credit,
+) -> None:
+    """Add a model, its weights and its cache geometry.
+
+    The Hugging Face Hub gives the revision, the size and config.json; set HF_TOKEN for a gated model.
+    """
+    if not is_repository(repository := hub_name(repository)):
+        raise click.BadParameter(f"{repository!r} is not a Hub repository.", param_hint="OWNER/NAME")
+    root = find_root(root)
+    shape = _read_config(config) if config else None
+    weights = Weights(
+        repository,
+        deployment.precision,
+        deployment.base_model,
+        deployment.revision,
+        deployment.weights_gb,
+        kind=kind,
+        params=deployment.params,
+        active_params=deployment.active_params,
+        architecture=architecture,
+    )
+    if not offline:
+        try:
+            weights, published = ask_hub(weights)
+        except MissingOptions as missing:
+            weights, published = ask_hub(ask(weights, missing))
+        shape = shape or published
+    contribute(root, weights, lambda draft, weights: add_model(draft, weights, shape, credit), output)
+
+
+@command.command("recipe")
+@root_option
+@format_option("text", "json")
+@deployment_options(*(each.name for each in fields(DeploymentOptions) if each.name != "recipe"))
+@credit_options(run=False)
+def recipe(root: Path | None, output: str, deployment: DeploymentOptions, credit: Credit) -> None:
+    """Add a recipe, with its device and model if they are new.
+
+    --command is split into the launch's fields, and gives the engine, model and context where it names them.
+    """
+    contribute(root, deployment, lambda draft, options: [find_recipe(draft, options, credit)], output)
+
+
+def _read_config(file: BinaryIO) -> Data:
+    config, findings = parse(file.read(limits.RECORD_BYTES), "config.json")
+    if not config:
+        raise RegistryError(f"--config is not a model's config.json. {findings[0].message if findings else ''}".strip())
+    return config

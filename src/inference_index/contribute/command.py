@@ -1,0 +1,169 @@
+"""A launch command, as people paste it, split into a recipe's fields. Nothing here runs it."""
+
+import re
+import shlex
+from dataclasses import dataclass
+
+from inference_index.contribute.draft import Data, stated
+from inference_index.contribute.models import is_repository
+from inference_index.errors import RegistryError
+from inference_index.records.secrets import REDACTED, redact
+from inference_index.units import parse_tokens
+
+_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL | re.ASCII)
+_HOME = re.compile(r"(?:(?<=^)|(?<==))(?:/home/[^/]+|/Users/[^/]+|\$\{HOME\})(?=/)")
+_SWITCHES = re.compile(r"-[dit]+|--(?:rm|detach|interactive|tty|privileged|init|read-only|publish-all|quiet)|-[Pq]")
+# Of no use to a reader; `--gpus` follows from the backend.
+_DROPPED = re.compile(r"-[dit]+|--(?:rm|detach|interactive|tty|name|gpus|hostname)")
+_ONE_VALUE = {"--ipc": "ipc", "--shm-size": "shm_size", "--network": "network_mode", "--net": "network_mode"}
+_ONE_VALUE |= {"--entrypoint": "entrypoint"}
+_MANY_VALUES = {"--device": "devices", "--security-opt": "security_opt", "--ulimit": "ulimits"}
+_ENGINES = {
+    "sglang": "sglang",
+    "vllm": "vllm",
+    "ninfer": "ninfer",
+    "ik_llama": "ik_llama.cpp",
+    "llama-server": "llama.cpp",
+    "llama.cpp": "llama.cpp",
+    "llama-bench": "llama.cpp",
+    "ollama": "ollama",
+    "mlx_lm": "mlx-lm",
+    "tabbyapi": "tabbyapi",
+    "trtllm": "tensorrt-llm",
+}
+
+
+@dataclass(frozen=True)
+class Command:
+    """A launch's fields, and what its arguments say of the deployment."""
+
+    launch: Data
+    engine: str | None = None
+    model: str | None = None
+    revision: str | None = None
+    devices: int | None = None
+    max_context: int | None = None
+    max_concurrency: int | None = None
+    kv_type: str | None = None
+
+
+def parse_command(text: str) -> Command:
+    *steps, words = _commands(text)
+    environment = {}
+    while words and (words[0] in ("sudo", "env") or _ASSIGNMENT.fullmatch(words[0])):
+        if assignment := _ASSIGNMENT.fullmatch(words.pop(0)):
+            environment[assignment[1]] = _variable(assignment[1], assignment[2])
+    if not words:
+        raise RegistryError("--command names no program to run.")
+    if words[0] in ("docker", "podman") and "run" in words[1:3]:
+        launch = _docker(words[words.index("run") + 1 :])
+    else:
+        launch = {"kind": "native", "arguments": _arguments(list(map(_homeless, words))), "environment": environment}
+    launch = stated(launch | {"steps": [list(map(_homeless, step)) for step in steps]})
+
+    arguments = launch.get("arguments", [])
+    program = " ".join([launch.get("image", ""), launch.get("entrypoint", ""), *arguments[:3]]).lower()
+    model = _flag(arguments, "--model", "--model-path", "-hf", "--hf-repo", "serve") or ""
+    if launch["kind"] == "native" and (port := _count(arguments, "--port")):
+        launch["host_port"] = port
+    return Command(
+        launch,
+        engine=next((engine for sign, engine in _ENGINES.items() if sign in program), None),
+        model=model if is_repository(model := model.partition(":")[0]) and not model.endswith(".gguf") else None,
+        revision=_flag(arguments, "--revision"),
+        devices=_count(arguments, "--tensor-parallel-size", "--tp-size", "--tp", "-tp"),
+        max_context=_count(arguments, "--max-model-len", "--context-length", "--max-context", "--ctx-size", "-c"),
+        max_concurrency=_count(
+            arguments, "--max-num-seqs", "--max-running-requests", "--max-concurrency", "--parallel", "-np"
+        ),
+        kv_type=_flag(arguments, "--kv-cache-dtype", "--kv-dtype", "--cache-type-k", "-ctk"),
+    )
+
+
+def _commands(text: str) -> list[list[str]]:
+    """The argument lists of commands joined by `&&`."""
+    text = re.sub(r"[\\`]\s*\n", " ", text.strip()).removeprefix("$ ")
+    text = re.sub(r"\$\(pwd\)|`pwd`", "${PWD}", text)
+    lexer = shlex.shlex(text, posix=True, punctuation_chars="&|;<>")
+    lexer.whitespace_split, lexer.commenters = True, ""
+    commands: list[list[str]] = [[]]
+    try:
+        for word in lexer:
+            if word == "&&":
+                commands.append([])
+            elif re.fullmatch("[&|;<>]+", word):
+                raise RegistryError(f"--command holds the shell operator {word}. Give the launch alone, without it.")
+            else:  # records spell a variable ${NAME}
+                commands[-1].append(re.sub(r"(?:(?<=^)|(?<==))\$([A-Z][A-Z0-9_]*)", r"${\1}", word))
+    except ValueError as error:
+        raise RegistryError(f"--command cannot be split into words: {str(error).lower()}.") from None
+    return commands
+
+
+def _docker(words: list[str]) -> Data:
+    launch: Data = {"kind": "docker", "environment": {}, "mounts": [], "docker_options": []}
+    while words and words[0].startswith("-"):
+        flag, joined, value = words.pop(0).partition("=")
+        if short := re.fullmatch(r"(-[epv])(.+)", flag):
+            flag, joined, value = short[1], "=", short[2] + joined + value
+        switch = not joined and _SWITCHES.fullmatch(flag)
+        if not joined and not switch:
+            value = words.pop(0) if words else ""
+        ports = re.fullmatch(r"(?:[\d.]+:)?(\d{1,5}):(\d{1,5})(?:/tcp)?", value)
+        mount = re.fullmatch(r"(.+?):(/[^:]*)(?::([\w,]+))?", value)
+        if flag in ("-e", "--env"):
+            name, given, value = value.partition("=")
+            launch["environment"][name] = _variable(name, value) if given else f"${{{name}}}"
+        elif flag in ("-p", "--publish") and ports and "host_port" not in launch:
+            launch |= {"host_port": int(ports[1]), "container_port": int(ports[2])}
+        elif flag in ("-v", "--volume") and mount:
+            read_only = "ro" in (mount[3] or "").split(",")
+            launch["mounts"].append({"source": _homeless(mount[1]), "target": mount[2], "read_only": read_only})
+        elif flag in _ONE_VALUE:
+            launch[_ONE_VALUE[flag]] = value
+        elif flag in _MANY_VALUES:
+            launch.setdefault(_MANY_VALUES[flag], []).append(value)
+        elif not _DROPPED.fullmatch(flag):
+            launch["docker_options"] += [flag] if switch else [flag, _homeless(value)]
+    if not words:
+        raise RegistryError("--command is a `docker run` that names no image.")
+    return launch | {"image": words[0], "arguments": _arguments(words[1:])}
+
+
+def _homeless(word: str) -> str:
+    return _HOME.sub("~", word)
+
+
+def _variable(name: str, value: str) -> str:
+    """A credential is left for the reader's shell to supply."""
+    return f"${{{name}}}" if REDACTED in redact(f"{name}={value}") else _homeless(value)
+
+
+def _arguments(words: list[str]) -> list[str]:
+    safe: list[str] = []
+    for before, word in zip(["", *words], words, strict=False):
+        flag, joined, _ = word.partition("=")
+        if re.fullmatch(r"--[\w-]+", before) and REDACTED in redact(f"{before} {word}"):
+            safe.append(_variable_for(before))
+        elif joined and re.fullmatch(r"--[\w-]+", flag) and REDACTED in redact(word):
+            safe += [flag, _variable_for(flag)]
+        else:
+            safe.append(word)
+    return safe
+
+
+def _variable_for(flag: str) -> str:
+    return "${" + flag.lstrip("-").upper().replace("-", "_") + "}"
+
+
+def _flag(arguments: list[str], *names: str) -> str | None:
+    for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
+        name, joined, value = word.partition("=")
+        if name in names and (found := value if joined else following) and not found.startswith("-"):
+            return found
+    return None
+
+
+def _count(arguments: list[str], *names: str) -> int | None:
+    value = _flag(arguments, *names) or ""
+    return parse_tokens(value) or None if re.fullmatch(r"[0-9]{1,9}|[0-9]{1,4}K", value) else None

@@ -1,0 +1,126 @@
+"""The records that a command is about to write, on top of those that the registry has."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from inference_index.checks.run import audit
+from inference_index.errors import RegistryError
+from inference_index.findings import Finding
+from inference_index.records.collections import COLLECTIONS, record_path
+from inference_index.records.fields import OWN, V1
+from inference_index.records.jsontext import canonical
+from inference_index.store.load import Snapshot, load, reload
+from inference_index.store.tree import FolderTree, OverlayTree
+from inference_index.store.write import locked, pending, write_files
+
+Data = dict[str, Any]
+
+# A record goes before those that name it. A sweep and its recipe name each other; a rerun mends a kill between them.
+_ORDER = ("asset", "hardware", "model", "model-geometry", "model-instance", "speed-sweep", "recipe", "finetune-run")
+
+
+class MissingOptions(RegistryError):
+    """Facts that neither the options, the file nor the registry give: each option, with what it states."""
+
+    def __init__(self, wanted: dict[str, str]) -> None:
+        self.wanted = wanted
+        width = max(map(len, wanted))
+        lines = (f"\n  {option:{width}}  {meaning}" for option, meaning in wanted.items())
+        super().__init__("Nothing was written. These options are missing:" + "".join(lines))
+
+
+@dataclass(frozen=True)
+class Saved:
+    paths: list[str]
+    findings: list[Finding]  # about those paths
+
+
+class Draft:
+    def __init__(self, root: Path, snapshot: Snapshot) -> None:
+        self.root, self.snapshot = root, snapshot
+        self.now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        self.warnings: list[str] = []
+        self.files: dict[str, bytes] = {}  # anything that is no record, by its path from the root
+        self._staged: dict[str, dict[str, Data]] = {name: {} for name in COLLECTIONS}
+
+    def has(self, collection: str, record_id: str) -> bool:
+        """Whether the id is taken, even by a broken file."""
+        return record_id in self._staged[collection] or record_id in self.snapshot.registry.by_id[collection]
+
+    def get(self, collection: str, record_id: str) -> Data:
+        """A record's whole content, to read, or to change and `put`."""
+        if staged := self._staged[collection].get(record_id):
+            return staged
+        entry = self.snapshot.registry.entry(collection, record_id)
+        if not (entry and entry.record):
+            noun = COLLECTIONS[collection].noun
+            raise RegistryError(f"The {noun} `{record_id}` is missing or broken. See `index validate`.")
+        return self.snapshot.registry.stored(collection, record_id)
+
+    def all(self, collection: str) -> dict[str, Data]:
+        """The fields of each readable record, to search without parsing every file again."""
+        entries = self.snapshot.registry.by_id[collection].values()
+        return {entry.id: vars(entry.record) for entry in entries if entry.record} | self._staged[collection]
+
+    def put(self, collection: str, record: Data) -> str:
+        version = V1 if COLLECTIONS[collection].is_v1 else OWN
+        self._staged[collection][record["id"]] = record | {"schema_version": version}
+        return str(record["id"])
+
+    def free_id(self, collection: str, *wishes: str) -> str:
+        """The first of these ids that is not taken, else the last with a number."""
+        for wish in wishes:
+            if not self.has(collection, wish):
+                return wish
+        number = 2
+        while self.has(collection, f"{wishes[-1]}-{number}"):
+            number += 1
+        return f"{wishes[-1]}-{number}"
+
+    def changes(self) -> dict[str, bytes]:
+        """What to write, in a safe order. A record that only differs in its spelling on disk is left alone."""
+        changes = dict(self.files)
+        for collection in sorted(self._staged, key=lambda name: _ORDER.index(name) if name in _ORDER else 0):
+            for record_id, record in self._staged[collection].items():
+                entry = self.snapshot.registry.entry(collection, record_id)
+                if not entry or entry.stored() != record:
+                    changes[entry.path if entry else record_path(collection, record_id)] = _encoded(record)
+        return changes
+
+    def save(self) -> Saved:
+        """Write everything, unless it would bring the registry a new error."""
+        changes = pending(self.root, self.changes())
+        if not changes:
+            return Saved([], [])
+        after = reload(self.snapshot, OverlayTree(self.snapshot.tree, changes), set(changes))
+        findings = [finding for finding in audit(after).findings if finding.path in changes]
+        if errors := [finding for finding in findings if finding.level == "error"]:
+            old = {(error.rule, error.path, error.pointer) for error in audit(self.snapshot).errors}
+            new = [error for error in errors if (error.rule, error.path, error.pointer) not in old]
+            if new:
+                lines = (f"\n  {error.path} {error.pointer}: {error.message} {error.hint}" for error in new[:10])
+                raise RegistryError("Nothing was written, as the records would be broken:" + "".join(lines))
+        return Saved(write_files(self.root, changes), findings)
+
+
+@contextmanager
+def drafting(root: Path) -> Iterator[Draft]:
+    """A draft under the registry's lock. Nothing is written until `save`."""
+    with locked(root):
+        yield Draft(root, load(FolderTree(root)))
+
+
+def stated(values: Data) -> Data:
+    """Without the keys that have no value."""
+    return {key: value for key, value in values.items() if value not in (None, "", [], {})}
+
+
+def _encoded(record: Data) -> bytes:
+    try:
+        return canonical(record)
+    except ValueError:
+        raise RegistryError(f"Nothing was written: `{record['id']}` would hold NaN, infinity or broken text.") from None

@@ -1,0 +1,111 @@
+"""Reading the files, folders and standard input that `index import` is given."""
+
+import hashlib
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import BinaryIO
+
+from inference_index import limits
+from inference_index.errors import RegistryError
+from inference_index.importers import Imported, ReadOptions, Sweep, read_results
+from inference_index.importers.sweeps import label
+
+
+@dataclass(frozen=True)
+class RawFile:
+    name: str
+    sha256: str
+    found: Imported
+
+    def cited(self, part: Sweep | None = None) -> dict[str, str]:
+        """In a file of several sweeps, `part` says which."""
+        several = len(self.found.sweeps) > 1
+        return {"name": self.name, "sha256": self.sha256} | ({"part": part.label} if part and several else {})
+
+
+@dataclass
+class Merged:
+    """One configuration's rows from every file that has it."""
+
+    sweep: Sweep
+    parts: list[tuple[RawFile, Sweep]] = field(default_factory=list)
+
+
+def read_files(paths: Sequence[Path], options: ReadOptions) -> tuple[list[RawFile], list[str]]:
+    """The files and their warnings. A named file must hold results; in a folder, others are skipped with a warning."""
+    files: dict[str, RawFile] = {}
+    warnings = []
+    for path in paths:
+        for member in _members(path):
+            shown = member.relative_to(path).as_posix() if member != path else "stdin" if _is_stdin(path) else path.name
+            try:
+                file = _read(member, shown.encode(errors="replace").decode(), options)
+            except RegistryError as error:
+                if member == path:
+                    raise RegistryError(f"{shown}: {error}") from None
+                warnings.append(f"{shown}: skipped: {error}")
+                continue
+            if (first := files.setdefault(file.sha256, file)) is not file:
+                warnings.append(f"{shown}: skipped: it is the same as {first.name}")
+            else:
+                warnings += [f"{shown}: {warning}" for warning in file.found.warnings]
+    if not files:
+        raise RegistryError("\n  ".join(["No file there holds a result.", *warnings[:10]]))
+    return list(files.values()), warnings
+
+
+def read_bounded(file: BinaryIO) -> bytes:
+    """At most one byte over the limit, which the importers then refuse."""
+    return file.read(limits.IMPORT_BYTES + 1)
+
+
+def merge(parts: Sequence[tuple[RawFile, Sweep]]) -> list[Merged]:
+    """Tools that write a file for each point give one sweep, not many sweeps of one row."""
+    merged: dict[str, Merged] = {}
+    for file, part in parts:
+        whole = merged.setdefault(repr(part.setup), Merged(replace(part, rows=[])))
+        whole.sweep.rows += part.rows
+        whole.sweep.date = max(whole.sweep.date or "", part.date or "") or None
+        whole.parts.append((file, part))
+    label([whole.sweep for whole in merged.values()])
+    return list(merged.values())
+
+
+def sweeps_in(files: Sequence[RawFile], only: Sequence[str] = ()) -> list[Merged]:
+    """`only` holds numbers from the dry run's list, or parts of labels."""
+    sweeps = merge([(file, sweep) for file in files for sweep in file.found.sweeps])
+    chosen = {wish: [n for n, each in enumerate(sweeps, 1) if _is_wanted(wish, n, each)] for wish in only}
+    if unmet := [wish for wish, numbers in chosen.items() if not numbers]:
+        raise RegistryError(f"--only {unmet[0]!r} matches none of these sweeps:{listing(sweeps)}")
+    numbers = {number for found in chosen.values() for number in found}
+    return [each for number, each in enumerate(sweeps, 1) if not only or number in numbers]
+
+
+def listing(sweeps: Sequence[Merged]) -> str:
+    return "".join(f"\n  {each.sweep.label}" for each in sweeps[:40])
+
+
+def _is_wanted(wish: str, number: int, merged: Merged) -> bool:
+    return wish == str(number) if wish.isdecimal() else wish.lower() in merged.sweep.label.lower()
+
+
+def _is_stdin(path: Path) -> bool:
+    return str(path) == "-"
+
+
+def _members(path: Path) -> list[Path]:
+    if _is_stdin(path) or not path.is_dir():
+        return [path]
+    found = (member for member in path.rglob("*") if member.is_file())
+    return sorted(member for member in found if not any(part[0] == "." for part in member.relative_to(path).parts))
+
+
+def _read(path: Path, name: str, options: ReadOptions) -> RawFile:
+    if _is_stdin(path):
+        data = read_bounded(sys.stdin.buffer)
+    else:
+        with path.open("rb") as file:
+            data = read_bounded(file)
+    return RawFile(name, hashlib.sha256(data).hexdigest(), read_results(data, options))

@@ -1,0 +1,253 @@
+"""From what a contributor says was run to a recipe, with every record that it needs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from inference_index.analysis.sources import repository_url
+from inference_index.analysis.status import image_digest
+from inference_index.contribute.command import Command, parse_command
+from inference_index.contribute.credit import Credit
+from inference_index.contribute.draft import Data, Draft, MissingOptions, stated
+from inference_index.contribute.hardware import Device, find_hardware, same_device
+from inference_index.contribute.models import (
+    HUB,
+    Weights,
+    find_instance,
+    find_model,
+    instances_of,
+    is_repository,
+    repository_of,
+)
+from inference_index.errors import RegistryError
+from inference_index.findings import did_you_mean
+from inference_index.importers.result import Setup
+from inference_index.records.names import engine_name, precision_name, slug
+
+T = TypeVar("T")
+_GGUF_ENGINES = ("llama.cpp", "ik_llama.cpp", "Ollama")
+_NOTHING = Setup(tool="")
+
+
+@dataclass(frozen=True)
+class DeploymentOptions:
+    """A recipe's id, or the parts of one. Each field is the command-line option of that name."""
+
+    recipe: str | None = None
+    hardware: str | None = None
+    devices: int | None = None
+    vram_gb: float | None = None
+    vendor: str | None = None
+    model: str | None = None
+    base_model: str | None = None
+    revision: str | None = None
+    params: float | None = None
+    active_params: float | None = None
+    precision: str | None = None
+    weights_gb: float | None = None
+    engine: str | None = None
+    engine_version: str | None = None
+    engine_repository: str | None = None
+    engine_commit: str | None = None
+    engine_fork: str | None = None
+    command: str | None = None
+    max_context: int | None = None
+    kv_type: str | None = None
+    speculation: str | None = None
+    draft_tokens: int | None = None
+    variant: str | None = None
+    description: str | None = None
+
+
+def find_recipe(draft: Draft, options: DeploymentOptions, credit: Credit | None = None, setup: Setup = _NOTHING) -> str:
+    """The recipe's id, with any new records put in the draft.
+
+    `setup` is what a file or a server states; options win over it. MissingOptions lists all that neither gives.
+    """
+    credit = credit or Credit()
+    recipe_id = named_recipe(draft, options.recipe) if options.recipe else _match(draft, options, credit, setup)
+    draft.warnings += _disagreements(draft, draft.get("recipe", recipe_id), setup)
+    return recipe_id
+
+
+def named_recipe(draft: Draft, recipe_id: str) -> str:
+    if not draft.has("recipe", recipe_id):
+        raise RegistryError(f"There is no recipe `{recipe_id}`. {did_you_mean(recipe_id, draft.all('recipe'))}".strip())
+    return recipe_id
+
+
+def find_device(draft: Draft, options: DeploymentOptions, credit: Credit, name: str | None, mib: int | None) -> str:
+    """The device that the options name, else the one that a file calls `name`."""
+    if options.hardware:
+        return find_hardware(draft, Device(options.hardware, options.vram_gb, vendor=options.vendor), credit)
+    if not name or " + " in name:
+        raise MissingOptions(
+            {"--hardware": 'the device, such as "RTX 4090"' + (f"; the file has {name}" if name else "")}
+        )
+    return find_hardware(draft, Device(name, options.vram_gb, mib, options.vendor), credit, whole=True)
+
+
+def engine_block(options: DeploymentOptions, setup: Setup = _NOTHING) -> Data:
+    """The build that ran, as far as it is stated."""
+    return stated(
+        {
+            "version": options.engine_version or setup.engine_version,
+            "repository": options.engine_repository and repository_url(options.engine_repository),
+            "commit": options.engine_commit or setup.engine_commit,
+            "fork": options.engine_fork and repository_url(options.engine_fork),
+        }
+    )
+
+
+def _match(draft: Draft, options: DeploymentOptions, credit: Credit, setup: Setup) -> str:
+    command = parse_command(options.command) if options.command else Command({"kind": "reference"})
+    missing: dict[str, str] = {}
+
+    def attempt(find: Callable[[], T]) -> T | None:
+        try:
+            return find()
+        except MissingOptions as error:
+            missing.update(error.wanted)
+            return None
+
+    hardware_id = attempt(lambda: find_device(draft, options, credit, setup.device, setup.device_memory_mib))
+    engine = options.engine or command.engine or setup.engine
+    instance_id = attempt(lambda: _find_weights(draft, options, credit, setup, command, engine))
+    if not engine:
+        missing["--engine"] = "the inference engine, such as llama.cpp or vllm"
+    if not (hardware_id and instance_id and engine):
+        raise MissingOptions(missing)
+
+    devices = options.devices or command.devices or setup.device_count or 1
+    speculation = options.speculation or setup.speculation
+    serving = {
+        "tensor_parallel": command.devices or devices,
+        "max_context_tokens": options.max_context or command.max_context or setup.max_context,
+        "max_concurrency": command.max_concurrency,
+        "kv_cache_tokens": None,
+    } | stated(
+        {
+            "kv_cache_dtype": options.kv_type or command.kv_type or setup.kv_type,
+            "speculation": None if speculation == "none" else speculation,
+            "draft_tokens": options.draft_tokens or setup.draft_tokens,
+        }
+    )
+    launch = dict(command.launch)
+    if launch["kind"] != "reference":
+        launch["accelerator_backend"] = draft.get("hardware", hardware_id)["accelerator_backend"]
+    wanted = {
+        "model_instance_id": instance_id,
+        "hardware_id": hardware_id,
+        "hardware_count": devices,
+        "engine": {"name": engine.lower(), "version": None, "graph_mode": None} | engine_block(options, setup),
+        "launch": launch,
+        "serving": serving,
+        "metadata": stated({"variant": options.variant}),
+    }
+    identity = _identity(wanted)
+    for key, recipe in draft.all("recipe").items():
+        if recipe["model_instance_id"] == instance_id and _identity(recipe) == identity:
+            return key
+    return _create(draft, wanted, options.description, credit)
+
+
+def _find_weights(
+    draft: Draft, options: DeploymentOptions, credit: Credit, setup: Setup, command: Command, engine: str | None
+) -> str:
+    served = (setup.model or "").partition(":")[0]  # Ollama appends a tag
+    typed = options.model or command.model or (served if is_repository(served) else None)
+    precision = options.precision or setup.precision
+    missing = {} if precision else {"--precision": "the weights' precision, such as Q4_K_M or BF16; or unknown"}
+    if not typed:
+        seen = setup.model or setup.model_type
+        missing = {
+            "--model": "the weights on the Hub, as OWNER/NAME" + (f"; the file has {seen}" if seen else "")
+        } | missing
+        if not (options.params or setup.params_b or draft.all("model")):
+            missing["--params"] = "how many parameters the model has, in billions"
+        raise MissingOptions(missing)
+    if typed in draft.all("model-instance"):
+        return typed
+    weights = Weights(
+        repository=repository_of(draft, typed),
+        precision=None if precision == "unknown" else precision,
+        base_model=options.base_model,
+        revision=options.revision or command.revision,
+        size_gb=options.weights_gb or (setup.weights_bytes and round(setup.weights_bytes / 1e9, 3)) or None,
+        format="GGUF" if engine and engine_name(engine) in _GGUF_ENGINES else None,
+        params=options.params or setup.params_b,
+        active_params=options.active_params or setup.active_params_b,
+    )
+    if precision:
+        return find_instance(draft, weights, credit)
+    if len(known := instances_of(draft, weights.repository)) == 1 and not weights.format:  # a GGUF repository has many
+        return next(iter(known))
+    try:
+        find_model(draft, weights, credit)
+    except MissingOptions as error:
+        missing |= error.wanted
+    raise MissingOptions(missing)
+
+
+def _identity(recipe: Data) -> Data:
+    """What makes two recipes of the same weights one deployment."""
+    engine = stated(dict(recipe["engine"])) | {"name": engine_name(recipe["engine"]["name"])}
+    launch = {key: value for key, value in recipe["launch"].items() if key not in ("container", "url")}
+    parts = (recipe["hardware_id"], recipe["hardware_count"], recipe["metadata"].get("variant"))
+    return {"parts": parts, "engine": engine, "launch": stated(launch), "serving": stated(recipe["serving"])}
+
+
+def _create(draft: Draft, wanted: Data, description: str | None, credit: Credit) -> str:
+    instance = draft.get("model-instance", wanted["model_instance_id"])
+    engine, serving = wanted["engine"], wanted["serving"]
+    method = serving.get("speculation")
+    drafting = method and f"{'spec' if method == 'unknown' else method}{serving.get('draft_tokens', '')}"
+    parts = (instance["model_id"], instance["weights"]["precision"], wanted["hardware_id"], engine["name"])
+    stem = slug("-".join(filter(None, (*parts, f"tp{wanted['hardware_count']}"))))[:120]
+    stem = slug("-".join(filter(None, (stem, wanted["metadata"].get("variant") or drafting))))[:150]
+    version = slug(engine["version"] or "")[:12]
+    provenance = credit.provenance(f"{HUB}/{instance['repository']}", draft.now)
+    image = wanted["launch"].get("image")
+    digest = image_digest(image)
+    container = {
+        "state": "digest-pinned" if digest else "mutable" if image else "none",
+        "runtime": "docker" if image else None,
+        "image": image,
+        "digest": digest,
+        "compose_file": None,
+        "source": provenance["sources"],
+        "captured_at": draft.now,
+        "reason": "The image is as the contributor named it." if image else "No container was stated.",
+    }
+    record: Data = wanted | {
+        "id": draft.free_id("recipe", stem, slug(f"{stem}-{version}")),
+        "recipe_source": "contributed",
+        "status": "candidate",
+        "launch": wanted["launch"] | {"container": container},
+        "capabilities": dict.fromkeys(("chat", "reasoning", "tools", "vision")),
+        "speed_sweep_ids": [],
+        "provenance": provenance,
+        "facts": {},
+    }
+    return draft.put("recipe", record | stated({"description": description}))
+
+
+def _disagreements(draft: Draft, recipe: Data, setup: Setup) -> list[str]:
+    """Where a file states something other than the recipe that its rows go to."""
+    device, instance = (
+        draft.get("hardware", recipe["hardware_id"]),
+        draft.get("model-instance", recipe["model_instance_id"]),
+    )
+    precision, params = instance["weights"]["precision"], draft.get("model", instance["model_id"])["params"]
+    found = []
+    if setup.device and not same_device(setup.device, device):
+        found.append((setup.device, device["name"]))
+    if setup.device_count and setup.device_count != recipe["hardware_count"]:
+        found.append((f"{setup.device_count} devices", recipe["hardware_count"]))
+    if setup.precision and precision and precision_name(setup.precision) != precision_name(precision):
+        found.append((setup.precision, precision))
+    if setup.params_b and params and not 0.8 < setup.params_b / params < 1.25:
+        found.append((f"{setup.params_b:g}B parameters", f"{params:g}B"))
+    if setup.engine and engine_name(setup.engine) != engine_name(recipe["engine"]["name"]):
+        found.append((setup.engine, recipe["engine"]["name"]))
+    return [f"The run states {ours}, but the recipe `{recipe['id']}` has {theirs}." for ours, theirs in found]

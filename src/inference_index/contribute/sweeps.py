@@ -1,0 +1,75 @@
+"""Rows into a sweep record that its recipe lists."""
+
+from collections.abc import Sequence
+
+from inference_index.contribute.credit import Credit
+from inference_index.contribute.draft import Data, Draft, stated
+from inference_index.records.names import slug
+from inference_index.records.rows import Outcome, make_row
+from inference_index.records.sweep import derive_metrics
+
+
+def add_sweep(
+    draft: Draft,
+    recipe_id: str,
+    rows: Sequence[Data],
+    source: Data,
+    measured_at: str | None,
+    *,
+    name: str = "sweep",
+    accepted_at: str | None = None,
+    sweep_id: str | None = None,
+) -> str:
+    """Put a sweep in the draft, link it to its recipe, and return its id.
+
+    The id is `<recipe>-<name>`, numbered if need be, and a sweep that is already there is not added again.
+    With `sweep_id`, that sweep is written or replaced instead.
+    """
+    content: Data = {"recipe_id": recipe_id, "rows": list(rows), "source": source, "measured_at": measured_at}
+    twins = (key for key, sweep in draft.all("speed-sweep").items() if _same(sweep, content))
+    if sweep_id or not (sweep_id := next(twins, None)):
+        sweep_id = sweep_id or draft.free_id("speed-sweep", f"{recipe_id[:160]}-{slug(name)[:30]}")
+        metrics = derive_metrics(rows, measured_at)
+        draft.put("speed-sweep", content | {"id": sweep_id, "accepted_at": accepted_at, "metrics": metrics})
+    recipe = draft.get("recipe", recipe_id)
+    if sweep_id not in recipe["speed_sweep_ids"]:
+        draft.put("recipe", recipe | {"speed_sweep_ids": [*recipe["speed_sweep_ids"], sweep_id]})
+    return sweep_id
+
+
+def sweep_source(draft: Draft, recipe_id: str, kind: str, credit: Credit, engine: Data | None = None) -> Data:
+    """A sweep's source: its credit, its rig, and the engine build, which is the recipe's unless `engine` says more."""
+    built = {key: value for key, value in draft.get("recipe", recipe_id)["engine"].items() if key != "graph_mode"}
+    return credit.source() | stated({"kind": kind, "rig": credit.rig, "engine": stated(built) | (engine or {})})
+
+
+def add_report(
+    draft: Draft,
+    recipe_id: str,
+    outcome: Outcome,
+    credit: Credit,
+    *,
+    context: int | None = None,
+    concurrency: int | None = None,
+    peak_vram_gb: float | None = None,
+    note: str | None = None,
+    engine: Data | None = None,
+) -> str:
+    """A run that has no speeds, as a sweep of one row."""
+    row = make_row(
+        concurrency=concurrency,
+        context_tokens=context,
+        peak_vram_gb=peak_vram_gb,
+        status="observed" if outcome == "ok" else outcome,
+        outcome=outcome,
+        note=note,
+    )
+    source = sweep_source(draft, recipe_id, "report", credit, engine)
+    return add_sweep(draft, recipe_id, [row], source, credit.date, name="report")
+
+
+def _same(sweep: Data, content: Data) -> bool:
+    """A maintainer may have added to the source since."""
+    if any(sweep[key] != content[key] for key in ("recipe_id", "rows", "measured_at")):
+        return False
+    return bool(content["source"].items() <= (sweep["source"] or {}).items())
