@@ -137,7 +137,7 @@ def _decimal_marks(grid: Grid, columns: list[Column], options: ReadOptions) -> l
 
 
 def _read_cell(fields: dict[str, Any], this: Column, text: str, mark: str | None) -> None:
-    field = this.field or ""
+    field, text = this.field or "", text.removeprefix("'")  # a spreadsheet's mark for text
     if field == "config":
         fields["config"][words(this.header).replace(" ", "_")] = plain(text) or ""
     elif field not in (*COUNTS, *FIGURES):

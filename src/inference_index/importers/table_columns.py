@@ -17,7 +17,7 @@ FIGURES = (
 )
 TEXTS = (
     *("status", "outcome", "cache_state", "decode_scope", "prefill_scope", "context_scope", "marker", "note", "date"),
-    *("model", "hardware", "engine", "precision", "kv_type", "speculation", "config", "ignore"),
+    *("model", "hardware", "engine", "precision", "kv_type", "speculation", "config", "planned_point", "ignore"),
 )
 
 # The factor into the field's own unit. People who write GB for memory nearly always mean GiB.

@@ -72,6 +72,7 @@ def table_row(fields: dict[str, Any]) -> Row:
         cache_state=chosen["cache_state"] or cache_state(fields.get("cached_tokens"), fields.get("context_tokens")),
         status=fields.get("status") or ("observed" if outcome == "ok" else outcome),
         outcome=outcome,
+        planned_point=fields.get("planned_point"),
         marker=fields.get("marker"),
         note=fields.get("note"),
     )

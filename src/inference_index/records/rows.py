@@ -31,6 +31,7 @@ class RowFields(TypedDict, total=False):
     decode_tok_s_per_stream_stddev: float | None
     ttft_ms_stddev: float | None
     power_w: float | None  # mean measured draw, over all devices
+    planned_point: str | None  # the point of a plan that this row answers, such as 512k_1_c1
     marker: str | None  # a campaign runner's own status word, as emitted
     note: str | None
 
