@@ -16,7 +16,7 @@ T_95 = (
 class Sample(NamedTuple):
     value: float
     stddev: float | None
-    count: int | None
+    size: int | None
 
 
 def sample_of(point: Point, figure: Figure) -> Sample | None:

@@ -3,21 +3,27 @@
 import json
 import re
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
 
+from inference_index.cli.annotations import annotation
 from inference_index.findings import Finding
+from inference_index.reports import Report
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_COMMAND = re.compile(r"^\s*:(?=:)|##(?=\[)", re.MULTILINE)
 _COLOURS = {"error": "red", "warning": "yellow", "note": "blue"}
 _FIGURE = re.compile(r"≈? ?[\d,.]+[%×]?[ ?*]*|—|")
 
 
 def plain(text: str) -> str:
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+    """Text that neither a terminal nor a CI runner takes for a command."""
+    return _COMMAND.sub(r"\g<0> ", _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text))
 
 
 def one_line(text: str) -> str:
@@ -38,7 +44,7 @@ def echo_json(data: Any) -> None:
 
 def echo_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Never cut or wrapped, so that ids can be copied and lines can be piped."""
-    lines = [list(headers), *([one_line(cell) for cell in row] for row in rows)]
+    lines = [[one_line(cell) for cell in row] for row in (headers, *rows)]
     columns = list(zip(*lines, strict=True))
     widths = [max(map(len, column)) for column in columns]
     aligns = [str.rjust if all(map(_FIGURE.fullmatch, column[1:])) else str.ljust for column in columns]
@@ -54,6 +60,21 @@ def echo_findings(findings: Iterable[Finding], *, err: bool = False) -> None:
         advice = f"Waived: {finding.waived}" if finding.waived else finding.hint
         head = f"{one_line(finding.path)}:{finding.line}: {level} [{finding.rule}]{place}"
         click.echo(f"{head}\n    - {one_line(finding.message)}\n    - {one_line(advice)}", err=err)
+
+
+def echo_annotations(findings: Iterable[Finding], root: Path) -> None:
+    for finding in findings:
+        click.echo(annotation(finding, root))
+
+
+def echo_report(report: Report) -> None:
+    echo(one_line(report.lead))
+    for section in report.sections:
+        if section.rows:
+            click.secho(f"\n{one_line(section.title)}", bold=True, underline=True)
+            echo_table(section.headers, section.rows)
+    for note in report.notes:
+        echo(f"\n{textwrap.fill(one_line(note), 110)}")
 
 
 @contextmanager

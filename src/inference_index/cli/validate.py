@@ -4,8 +4,7 @@ import click
 
 from inference_index.checks.run import audit, tally
 from inference_index.cli.options import format_option, root_option, select_paths
-from inference_index.cli.output import echo, echo_findings, echo_json, progress, say
-from inference_index.review.github import annotation
+from inference_index.cli.output import echo, echo_annotations, echo_findings, echo_json, progress, say
 from inference_index.store.load import load
 from inference_index.store.tree import FolderTree, find_root
 from inference_index.units import plural
@@ -31,8 +30,7 @@ def command(paths: tuple[Path, ...], root: Path | None, output: str, strict: boo
     if output == "json":
         echo_json({"records": records, "findings": [finding.to_json() for finding in findings]})
     elif output == "github":
-        for finding in findings:
-            echo(annotation(finding, tree.root))
+        echo_annotations(findings, tree.root)
     else:
         echo_findings(findings)
     (echo if output == "text" else say)(f"{plural(records, 'record')}: {tally(findings)}.")

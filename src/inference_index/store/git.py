@@ -43,7 +43,7 @@ class Git:
         with tempfile.TemporaryFile() as source:
             source.write(stdin)
             source.seek(0)
-            status, out, err = git.Git(self.folder).execute(  # type: ignore[call-overload]
+            status, out, err = git.Git(self.folder).execute(
                 ["git", "--literal-pathspecs", *arguments],
                 istream=source,
                 with_extended_output=True,

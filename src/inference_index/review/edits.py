@@ -1,0 +1,106 @@
+"""What a change does to records that were already merged."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from inference_index.analysis.display import FIGURE_NAMES, shown
+from inference_index.analysis.listing import title_of
+from inference_index.analysis.points import Point
+from inference_index.records.entry import Entry
+from inference_index.records.loose import leaves
+from inference_index.review.changes import Change
+from inference_index.units import DASH
+
+Row = Mapping[str, Any]
+
+
+class Edit(NamedTuple):
+    record: str
+    where: str
+    old: str
+    new: str
+
+
+def pair_rows(old: Sequence[Row], new: Sequence[Row]) -> Iterator[tuple[int | None, int | None]]:
+    """The rows that differ, as (old, new) positions: an edit has both, a removal or an addition only one."""
+    was, now = ({tuple(sorted(leaves(row), key=str)): index for index, row in enumerate(rows)} for rows in (old, new))
+    gone = [index for row, index in was.items() if row not in now]
+    come = [index for row, index in now.items() if row not in was]
+    for same in (("concurrency", "context_tokens"), ("decode_tok_s", "prefill_tok_s", "ttft_ms_p50")):
+        for before in list(gone):
+            after = next((at for at in come if all(old[before][key] == new[at][key] for key in same)), None)
+            if after is not None:
+                gone.remove(before)
+                come.remove(after)
+                yield before, after
+    yield from ((index, None) for index in gone)
+    yield from ((None, index) for index in come)
+
+
+def _text(value: object) -> str:
+    text = DASH if value is ... else value if isinstance(value, str) else json.dumps(value)
+    return text if len(text) <= 120 else f"{text[:60]}…{text[-59:]}"
+
+
+def differences(old: object, new: object) -> Iterator[tuple[str, str, str]]:
+    """Each value that differs: its dotted path, the old and the new."""
+    before, after = dict(leaves(old)), dict(leaves(new))
+    for path in {**before, **after}:
+        if before.get(path, ...) != after.get(path, ...):
+            yield ".".join(map(str, path)), _text(before.get(path, ...)), _text(after.get(path, ...))
+
+
+def _figures(point: Point) -> str:
+    stated = [(figure, name, unit) for figure, (name, unit) in FIGURE_NAMES.items() if point.value(figure)]
+    return (
+        ", ".join(f"{name.lower()} {shown(point, figure)} {unit}" for figure, name, unit in stated[:3]) or point.outcome
+    )
+
+
+def merged_records(change: Change) -> Iterator[tuple[Entry, Entry | None]]:
+    """Each touched record as it was, and as it is unless removed. A move to a renamed folder is no removal."""
+    for path in (*change.changed, *change.removed):
+        if old := change.before.snapshot.registry.by_path.get(path):
+            yield old, change.after.snapshot.registry.entry(old.collection, old.id)
+
+
+def figure_edits(change: Change) -> Iterator[Edit]:
+    """Merged rows that are edited or removed."""
+    for entry, _ in merged_records(change):
+        old = change.before.readings.sweeps.get(entry.id) if entry.collection == "speed-sweep" else None
+        if old is None:
+            continue
+        new = change.after.readings.sweeps.get(entry.id)
+        for before, after in pair_rows(old.sweep.rows, new.sweep.rows if new else []):
+            if before is None:
+                continue
+            point = old.points[before]
+            where = f"row {before + 1} ({point.conditions})"
+            if new is None or after is None:
+                yield Edit(entry.id, where, _figures(point), "removed")
+            else:
+                for key, was, now in differences(point.row, new.sweep.rows[after]):
+                    yield Edit(entry.id, f"{where} {key}", was, now)
+
+
+def record_edits(change: Change) -> Iterator[Edit]:
+    """All else that is edited or removed: records, the files beside them, and the settings that judge them."""
+    for key, was, now in differences(*(each.snapshot.config.model_dump() for each in (change.before, change.after))):
+        yield Edit("index.toml", key, was, now)
+    for old, new in merged_records(change):
+        name = f"{old.collection}/{old.id}"
+        if new is None:
+            yield Edit(name, "the whole record", title_of(change.before.readings, old.collection, old.id), "removed")
+            continue
+        skipped = ("rows",) if old.collection == "speed-sweep" else ()
+        fields = (
+            {key: value for key, value in (each.public() or {}).items() if key not in skipped} for each in (old, new)
+        )
+        for key, was, now in differences(*fields):
+            if not (key.startswith("speed_sweep_ids.") and was == DASH):  # a new sweep, which has its own section
+                yield Edit(name, key, was, now)
+    for paths, what in ((change.changed, "changed"), (change.removed, "removed")):
+        for path in paths:
+            if path not in change.before.snapshot.registry.by_path and path != "index.toml":
+                yield Edit(path, "the file", DASH, what)
