@@ -31,7 +31,15 @@ def tokens(text: str | int) -> int:
         raise click.BadParameter(str(error)) from None
 
 
-TOKENS = click.types.FuncParamType(tokens)
+def counts(text: str) -> tuple[int, ...]:
+    """A list such as `1k,8k`. In `1,024` the comma was meant to group digits."""
+    parts = [part.strip() for part in text.split(",")]
+    if any(part.startswith("0") and (part.isdigit() or not tokens(part)) for part in parts):
+        raise click.BadParameter(f"{text!r} is not a list of counts above 0; write it like 512,1024,8k")
+    return tuple(map(tokens, parts))
+
+
+TOKENS, COUNTS = click.types.FuncParamType(tokens), click.types.FuncParamType(counts)
 
 
 def load_root(root: Path | None) -> Snapshot:

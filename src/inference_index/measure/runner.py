@@ -42,7 +42,7 @@ class Runner:
     sizer: Sizer
     gpus: Gpus
 
-    def measure(self, point: Point, sample_count: int, on_sample: Callable[[], None] = lambda: None) -> Timings:
+    def measure(self, point: Point, sample_count: int, on_sample: Callable[[Sample], None] = lambda _: None) -> Timings:
         """Raises ServerDown if the server is gone, unless it first said that it ran out of memory."""
         samples: list[Sample] = []
         word_count = self.sizer.words_for(point.input)
@@ -50,7 +50,7 @@ class Runner:
             word_count, prompts, cold = self._sized_cold(point, word_count)
             # The repeat follows at once, before other prompts can push these out of the cache.
             samples += [cold] if cold.faults else [cold, self._send("warm", prompts, point)]
-            on_sample()
+            on_sample(cold)
             outcomes = {fault.outcome for fault in samples[-1].faults}
             if outcomes and "oom" not in outcomes:
                 self.client.models()

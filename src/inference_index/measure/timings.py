@@ -37,12 +37,12 @@ class Timings:
     def rows(self) -> list[dict[str, Any]]:
         """A cold row, then a warm one unless no cold sample came through to be repeated."""
         passes = [[sample for sample in self.samples if sample.sent_as == cache] for cache in ("cold", "warm")]
-        return [self._row(samples) for samples in passes if samples]
+        return [self._row(samples) | {"planned_point": self.point.name} for samples in passes if samples]
 
     def raw(self) -> dict[str, Any]:
         """Everything that the rows come from, as JSON, with times counted from each batch's start."""
         samples = [asdict(sample) | {"replies": _from_start(sample.replies)} for sample in self.samples]
-        return {"point": self.point._asdict(), "template_tokens": self.template_tokens, "samples": samples}
+        return {"planned_point": self.point.name, "template_tokens": self.template_tokens, "samples": samples}
 
     def _row(self, samples: Sequence[Sample]) -> dict[str, Any]:
         point, sent_as = self.point, samples[0].sent_as

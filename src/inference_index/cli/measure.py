@@ -1,0 +1,153 @@
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import click
+from rich.console import Console
+
+from inference_index.campaigns.campaign import READINGS
+from inference_index.campaigns.point import Point
+from inference_index.cli.deployment_options import ask, credit_options, deployment_options
+from inference_index.cli.options import COUNTS, format_option, load_root, root_option
+from inference_index.cli.output import echo, echo_findings, echo_json, say
+from inference_index.contribute.campaigns import runnable_campaign
+from inference_index.contribute.credit import Credit
+from inference_index.contribute.draft import Data, MissingOptions, Saved
+from inference_index.contribute.recipes import DeploymentOptions
+from inference_index.errors import RegistryError
+from inference_index.measure import protocol
+from inference_index.measure.client import API_KEY_VARIABLES, Client, ServerDown
+from inference_index.measure.job import campaign_job, choose_mode, grid_job
+from inference_index.measure.session import Session, start
+from inference_index.store.tree import find_root
+from inference_index.units import number, plural
+
+Counts = tuple[int, ...] | None
+
+
+@click.command("measure")
+@click.option("--endpoint", required=True, metavar="URL", help="An OpenAI-compatible server, such as localhost:8080.")
+@root_option
+@format_option("text", "json")
+@click.option("--context", type=COUNTS, help="Prompt lengths.  [default: 1k,8k]")
+@click.option("--concurrency", type=COUNTS, help="Simultaneous streams.  [default: 1,4]")
+@click.option("--output-tokens", type=COUNTS, help=f"Reply lengths.  [default: {protocol.OUTPUT_TOKENS}]")
+@click.option("--samples", type=click.IntRange(1, 1000), help=f"Batches a point.  [default: {protocol.SAMPLES}]")
+@click.option("--campaign", "campaign_id", metavar="ID", help="Run the points that this plan has left.")
+@click.option("--mode", help="The campaign's mode that the server is running.")
+@click.option("--served-model", metavar="NAME", help="The server's name for the model, if it is unlike the recipe's.")
+@click.option(
+    "--timeout",
+    type=click.IntRange(1, 86_400),
+    default=int(protocol.TIMEOUT_S),
+    show_default=True,
+    help="Seconds to wait for a token.",
+)
+@click.option("--remote", is_flag=True, help="The address is a tunnel, so do not record this machine's rig.")
+@deployment_options()
+@credit_options()
+def command(
+    endpoint: str,
+    root: Path | None,
+    output: str,
+    context: Counts,
+    concurrency: Counts,
+    output_tokens: Counts,
+    samples: int | None,
+    campaign_id: str | None,
+    mode: str | None,
+    served_model: str | None,
+    timeout: int,
+    remote: bool,
+    deployment: DeploymentOptions,
+    credit: Credit,
+) -> None:
+    """Measure a running server, each point cold and then warm. With no grid, run the standard protocol.
+
+    Name a recipe with --recipe, or describe one as for `index import`. An API key comes from INDEX_API_KEY or
+    OPENAI_API_KEY, and is never stored. Ctrl-C keeps the finished points, and the same command resumes.
+    """
+    root = find_root(root)
+    if campaign_id and (context or concurrency or output_tokens):
+        raise click.UsageError("A campaign's plan gives the grid, so leave out --context and the like.")
+    if mode and not campaign_id:
+        raise click.UsageError("--mode goes with --campaign.")
+    if campaign_id:
+        campaign = runnable_campaign(load_root(root), campaign_id)
+        state = choose_mode(campaign, mode, deployment.recipe)
+        if not state.left:
+            say("No point is left to run.")
+            _result(output, state.sweep_id, [dict(row) for cell in state.cells for row in cell.rows], [])
+            return
+        job, deployment = campaign_job(campaign, state, samples), replace(deployment, recipe=state.mode.recipe)
+    else:
+        job = grid_job(context, output_tokens, concurrency, samples)
+
+    api_key = next(filter(None, map(os.environ.get, API_KEY_VARIABLES)), "").strip()
+    with Client(endpoint, api_key, timeout) as client:
+        session = None
+        while not session:
+            try:
+                session = start(root, client, job, deployment, credit, served_model, remote=remote)
+            except MissingOptions as missing:
+                deployment = ask(deployment, missing)
+        _run(session)
+    _result(output, str(session.recording.sweep_id), session.recording.rows, session.warnings)
+
+
+def _run(session: Session) -> None:
+    job, saved = session.recording.job, Saved([], [])
+    done = len(job.points) - len(session.left)
+    for warning in session.warnings:
+        say(f"Warning: {warning}")
+    resumed = f", of which an earlier run finished {done}" if done else ""
+    say(f"{job.protocol['name']} on {session.runner.model}: {plural(len(job.points), 'point')}{resumed}.")
+
+    console, in_hand = Console(stderr=True), None
+    status = console.status("")
+
+    def on_progress(point: Point, seconds: float | None) -> None:
+        nonlocal in_hand
+        line = f"[{done + 1}/{len(job.points)}] {point}" + (f" · about {_duration(seconds)} left" if seconds else "")
+        if point != in_hand:
+            say(line)
+        in_hand = point
+        status.update(line)
+        status.start()
+
+    try:
+        for timings, saved in session.run(on_progress):  # noqa: B007 (the last one's findings are shown)
+            status.stop()
+            done += 1
+            for row in timings.rows():
+                say(f"    {_row_text(row)}")
+    except (KeyboardInterrupt, ServerDown) as stop:
+        cause = f"Stopped at {in_hand}: {stop}" if isinstance(stop, ServerDown) else "Interrupted"
+        kept = f"{done} of {plural(len(job.points), 'point')} kept"
+        raise RegistryError(f"{cause}. {kept}; the same command resumes.") from None
+    finally:
+        status.stop()
+    echo_findings(saved.findings, err=True)
+    accepted = session.recording.accepted
+    say("The run is complete, and counts as acceptance evidence." if accepted else "The run has ended.")
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
+
+
+def _row_text(row: Data) -> str:
+    figures = (
+        ("prefill {} tok/s", row["prefill_tok_s"]),
+        ("first token {} ms", row["ttft_ms_p50"]),
+        ("decode {} tok/s per stream", row["decode_tok_s_per_stream"]),
+    )
+    parts = [words.format(number(value)) for words, value in figures if value] or [READINGS[row["outcome"]]]
+    return f"{row.get('cache_state', 'cache unknown')}: " + " · ".join(filter(None, (*parts, row.get("note"))))
+
+
+def _result(output: str, sweep_id: str, rows: list[Data], warnings: list[str]) -> None:
+    if output == "json":
+        echo_json({"ids": [sweep_id], "rows": rows, "warnings": warnings})
+    else:
+        echo(sweep_id)
