@@ -183,3 +183,10 @@ def test_what_is_written_passes_the_public_v1_schemas(scratch, corpus):
         records = scratch.records(collection).values()
         assert records
         assert [error.message for record in records for error in validator.iter_errors(record)] == []
+
+
+@pytest.mark.parametrize("options", ["", "--hardware 'NVIDIA Test Card'"])
+def test_a_new_cards_memory_comes_from_the_log(scratch, options):
+    text = out.LLAMA_BENCH.replace("GeForce RTX 4090", "Test Card").replace("VMM: yes", "VMM: yes, VRAM: 48900 MiB")
+    scratch.run(f"import - {LLAMA} {options}", stdin=text)
+    assert scratch.only("hardware")["id"] == "test-card-48gb"

@@ -216,3 +216,7 @@ def test_a_model_in_the_registry_goes_by_its_name(scratch):
     scratch.run(f"new recipe {DEPLOYMENT}")
     scratch.run("import - --hardware 4090 --model 'tiny 8b' --engine vLLM", stdin=out.VLLM_CONSOLE)
     assert len(scratch.only("recipe")["speed_sweep_ids"]) == 1
+
+
+def test_an_id_cannot_be_a_path(scratch):
+    assert "cannot be an id" in scratch.run("new hardware 'RTX 4090' --id ../../site/x", code=1).stderr

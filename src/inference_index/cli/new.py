@@ -1,5 +1,4 @@
 from dataclasses import fields
-from datetime import datetime
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -9,11 +8,9 @@ from inference_index import limits
 from inference_index.cli.deployment_options import (
     ADDRESS,
     AMOUNT,
-    DATE,
     ask,
     contribute,
     credit_options,
-    day,
     deployment_options,
 )
 from inference_index.cli.options import format_option, root_option
@@ -30,6 +27,11 @@ from inference_index.records.jsontext import parse
 from inference_index.store.tree import find_root
 
 
+def _bandwidth(typed: str) -> float | Data:
+    low, dash, high = typed.partition("-")
+    return {"min": AMOUNT(low), "max": AMOUNT(high)} if dash else AMOUNT(typed)
+
+
 @click.group("new")
 def command() -> None:
     """Add a device, a model or a recipe. One that is already there is found, not added again."""
@@ -42,7 +44,7 @@ def command() -> None:
 @click.option("--nvidia-smi", type=click.File("rb"), help="Saved nvidia-smi output, or - for standard input.")
 @click.option("--vram-gb", type=AMOUNT, help="Memory in GiB; the whole pool if it is unified.")
 @click.option("--vram-type", help="The memory technology, such as GDDR7.")
-@click.option("--bandwidth", type=AMOUNT, help="Memory bandwidth, in GB/s.")
+@click.option("--bandwidth", type=_bandwidth, metavar="N|MIN-MAX", help="Memory bandwidth, in GB/s.")
 @click.option("--power-w", type=AMOUNT, help="The default power limit, in watts.")
 @click.option("--vendor", help="The maker.  [default: from the name]")
 @click.option("--kind", type=click.Choice(["discrete", "integrated", "unified"]), help="[default: from the name]")
@@ -53,7 +55,7 @@ def command() -> None:
     "--price", type=(AMOUNT, str, ADDRESS), metavar="AMOUNT CURRENCY URL", help="A price, and where it stands."
 )
 @click.option("--price-kind", help="What sort of price, such as MSRP.")
-@click.option("--price-date", type=DATE, metavar="YYYY-MM-DD", help="When the price held.")
+@click.option("--price-date", metavar="DATE", help="When the price held, such as 2026-08.")
 @credit_options(run=False)
 def hardware(
     name: str | None,
@@ -62,7 +64,7 @@ def hardware(
     nvidia_smi: BinaryIO | None,
     price: tuple[float, str, str] | None,
     price_kind: str | None,
-    price_date: datetime | None,
+    price_date: str | None,
     credit: Credit,
     **details: Any,
 ) -> None:
@@ -81,7 +83,7 @@ def hardware(
             describe(draft, ids[-1], device, credit)
             if price:
                 amount, currency, url = price
-                terms = {"amount": amount, "currency": currency.upper(), "kind": price_kind, "as_of": day(price_date)}
+                terms = {"amount": amount, "currency": currency.upper(), "kind": price_kind, "as_of": price_date}
                 add_price(draft, ids[-1], terms, url)
         return ids
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from inference_index.checks.identity import is_usable
 from inference_index.checks.run import audit
 from inference_index.errors import RegistryError
 from inference_index.findings import Finding
@@ -67,6 +68,8 @@ class Draft:
         return {entry.id: vars(entry.record) for entry in entries if entry.record} | self._staged[collection]
 
     def put(self, collection: str, record: Data) -> str:
+        if not is_usable(record["id"]):
+            raise RegistryError(f"{record['id']!r} cannot be an id. Use lower-case letters, digits and hyphens.")
         version = V1 if COLLECTIONS[collection].is_v1 else OWN
         self._staged[collection][record["id"]] = record | {"schema_version": version}
         return str(record["id"])

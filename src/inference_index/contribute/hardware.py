@@ -42,7 +42,7 @@ class Device:
     kind: str | None = None
     backend: str | None = None
     vram_type: str | None = None
-    bandwidth: float | None = None
+    bandwidth: float | Data | None = None  # a range where variants differ
     power_w: float | None = None
     aliases: tuple[str, ...] = ()
     id: str | None = None

@@ -130,7 +130,7 @@ def find_instance(draft: Draft, weights: Weights, credit: Credit) -> str:
         "url": f"{HUB}/{weights.repository}",
         "revision": weights.revision,
         "served_name": None,
-        "kind": weights.kind or ("base" if precision in (None, *_UNQUANTISED) else "quant"),
+        "kind": weights.kind or ("base" if (precision or weights.format) in (None, *_UNQUANTISED) else "quant"),
         "weights": {"format": packaged or weights.format, "precision": weights.precision, "size_gb": weights.size_gb},
         "huggingface": _hub_block(weights.repository, "", weights.downloads is not None, provenance),
         "provenance": provenance,

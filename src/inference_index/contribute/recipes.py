@@ -1,7 +1,7 @@
 """From what a contributor says was run to a recipe, with every record that it needs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from inference_index.analysis.sources import repository_url
@@ -79,7 +79,11 @@ def named_recipe(draft: Draft, recipe_id: str) -> str:
 def find_device(draft: Draft, options: DeploymentOptions, credit: Credit, name: str | None, mib: int | None) -> str:
     """The device that the options name, else the one that a file calls `name`."""
     if options.hardware:
-        return find_hardware(draft, Device(options.hardware, options.vram_gb, vendor=options.vendor), credit)
+        typed = Device(options.hardware, options.vram_gb, vendor=options.vendor)
+        try:
+            return find_hardware(draft, typed, credit)
+        except MissingOptions:  # a new device: only then may the file's memory size decide
+            return find_hardware(draft, replace(typed, memory_mib=mib), credit)
     if not name or " + " in name:
         raise MissingOptions(
             {"--hardware": 'the device, such as "RTX 4090"' + (f"; the file has {name}" if name else "")}

@@ -25,15 +25,15 @@ def read(source: Source, options: ReadOptions) -> Iterator[Item]:
 def _csv_reports(source: Source) -> list[Document]:
     """The CSV's tables, in the shape of the JSON. Each report opens with its table of statistics."""
     reports: list[Document] = []
-    for grid in take_grids(source, "Metric"):
-        if grid.header[:2] == ["Metric", "avg"]:
+    for grid in take_grids(source, "metric"):
+        if "avg" in grid.header and "gpu_index" not in grid.header:  # the third table is GPU telemetry
             reports.append(Document(grid.line, {}))
-        elif not reports or grid.header[:2] != ["Metric", "Value"]:
+        elif not reports or "value" not in grid.header:
             continue
         for _, cells in grid.documents():
-            name, _, unit = cells["Metric"].partition(" (")
+            name, _, unit = cells["metric"].partition(" (")
             key = re.sub(r"\W+", "_", name.lower())
-            reports[-1].data[key] = {"avg": cells.get("Value"), "unit": unit.rstrip(")")} | cells
+            reports[-1].data[key] = {"avg": cells.get("value"), "unit": unit.rstrip(")")} | cells
     return [report for report in reports if "request_latency" in report.data]
 
 

@@ -36,22 +36,22 @@ class Grid:
 
 def take_grids(source: Source, *names: str) -> list[Grid]:
     """The tables whose header has every one of these columns."""
-    hint = re.split(r"\W|_", names[0].lower())[0]
+    hint = "[ _]".join(map(re.escape, re.split("[ _]", names[0].lower())))
     grids = find_grids(source.lines, lambda cells: set(names) <= set(_as_written(cells, names)), hint)
     for grid in grids:
         source.taken_tables.add(grid.line)
+        grid.header = _as_written(grid.header, names)
         if grid.separator not in ("|", "  "):
-            _undo_spreadsheet(grid, names)
+            _undo_spreadsheet(grid)
     return grids
 
 
 def _as_written(header: list[str], names: tuple[str, ...]) -> list[str]:
-    """A CSV header as the tool wrote it, where someone has since made `n_gen` into `N Gen`."""
+    """The header in the spelling of `names`, also where someone has made `n_gen` into `N Gen`."""
     return header if names[0] in header else [cell.lower().replace(" ", "_") for cell in header]
 
 
-def _undo_spreadsheet(grid: Grid, names: tuple[str, ...]) -> None:
-    grid.header = _as_written(grid.header, names)
+def _undo_spreadsheet(grid: Grid) -> None:
     grid.rows = [(line, cells) for line, cells in grid.rows if not is_summary(cells)]
     usual = "," if grid.separator == ";" else "."
     usual = decimal_mark(cell for _, cells in grid.rows for cell in cells if len(cell) < 30) or usual
@@ -62,13 +62,15 @@ def _undo_spreadsheet(grid: Grid, names: tuple[str, ...]) -> None:
                 cells[index] = re.sub(rf"[^\d{mark}]", "", cell).replace(",", ".")
 
 
-def find_grids(lines: list[Line], is_header: Callable[[list[str]], bool], hint: str = "") -> list[Grid]:
+def find_grids(lines: list[Line], is_header: Callable[[list[str]], bool], hint: str) -> list[Grid]:
+    """`hint` is a pattern that every header holds in lower case. It spares splitting each line of a long log."""
+    hinted = re.compile(hint).search
     grids: list[Grid] = []
     grid, commented, resume = None, False, 0
     for index, line in enumerate(lines):
-        if index < resume or _RULE.fullmatch(line.text):
+        if index < resume or (grid and _RULE.fullmatch(line.text)):
             continue
-        if hint in line.text.lower() and (opened := _open(line, is_header)):
+        if hinted(line.text.lower()) and (opened := _open(line, is_header)):
             grid, commented = opened, line.commented
             grids.append(grid)
         elif grid and _opens_another(lines[index : index + 2]):

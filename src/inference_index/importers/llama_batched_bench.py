@@ -7,6 +7,7 @@ from typing import Any
 
 from inference_index.importers import llama_cpp
 from inference_index.importers.grids import take_grids
+from inference_index.importers.one_stream import one_stream_row
 from inference_index.importers.result import Item, Point, ReadOptions, Row
 from inference_index.importers.source import Source
 from inference_index.importers.values import count, figure, ratio, scaled, settings, whole
@@ -94,18 +95,6 @@ def _is_shared(fields: dict[str, Any]) -> bool:
 
 def _depth_row(fields: dict[str, Any]) -> Row:
     """Both phases start from N_KV cached tokens."""
-    prompt, depth = count(fields["pp"]), whole(fields.get("n_kv"))
     prefill, decode = figure(fields.get("speed_pp")), figure(fields["speed_tg"])
-    return make_row(
-        concurrency=1,
-        context_tokens=depth,
-        output_tokens=count(fields["tg"]),
-        prefill_tok_s=prefill,
-        prefill_scope="per_request" if prefill else None,
-        prefill_tokens=prompt if prefill else None,
-        decode_tok_s=decode,
-        decode_tok_s_per_stream=decode,
-        decode_scope="per_stream" if decode else None,
-        cache_state="cold",
-        samples=1,
-    )
+    row = one_stream_row(whole(fields.get("n_kv")), count(fields["tg"]), prefill, decode)
+    return row | {"cache_state": "cold", "prefill_tokens": count(fields["pp"])}

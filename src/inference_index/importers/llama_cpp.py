@@ -65,6 +65,7 @@ class Chatter:
             for line, match in zip(self._devices.lines, self._devices.found, strict=True)
             if (match["cuda"] or match["vulkan"] or "0") == "0"
         ]
+        self._memory = source.find(r"^Device 0: .*VRAM: (\d+) MiB")
         self._gpus = nvidia_smi.find_gpus(source)
         self._model = source.find(r"^Model: (https://huggingface\.co/\S+)|loaded meta data with .{0,80} from (\S+)")
         self._type = source.find(r"(?:model ftype|file type) += (.+)")
@@ -92,6 +93,7 @@ class Chatter:
             engine="ik_llama.cpp" if self._ik.between(0, math.inf) else "llama.cpp",
             engine_version=f"b{build['number']}" if build else None,
             engine_commit=build["commit"] if build else None,
+            device_memory_mib=count(self._memory.text_before(line)),
             kv_type=kv_type(kv[1], kv[2]) if kv else None,
             speculation="none",
             rig=self._gpus[0].software() if self._gpus else {},

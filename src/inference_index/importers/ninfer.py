@@ -9,10 +9,10 @@ from typing import Any
 from inference_index.importers.blocks import labelled_blocks
 from inference_index.importers.failures import failed_row
 from inference_index.importers.grids import Grid, take_grids
+from inference_index.importers.one_stream import one_stream_row
 from inference_index.importers.result import Item, Point, ReadOptions, Row, Setup
 from inference_index.importers.source import Source
 from inference_index.importers.values import (
-    cache_state,
     count,
     day,
     dig,
@@ -228,19 +228,5 @@ def _summaries(source: Source) -> Iterator[Item]:
 def _request_row(
     prompt: int | None, cached: int | None, generated: int | None, prefill: float | None, decode: float | None
 ) -> Row:
-    if generated and generated < _SHORTEST_REPLY:
-        decode = None
-    return make_row(
-        concurrency=1,
-        context_tokens=prompt,
-        output_tokens=generated,
-        prefill_tok_s=prefill,
-        prefill_scope="per_request" if prefill else None,
-        prefill_tokens=count(prompt - cached) if prompt and cached else None,
-        decode_tok_s=decode,
-        decode_tok_s_per_stream=decode,
-        decode_scope="per_stream" if decode else None,
-        cache_state=cache_state(cached, prompt),
-        cached_tokens=cached,
-        samples=1,
-    )
+    too_short = generated and generated < _SHORTEST_REPLY
+    return one_stream_row(prompt, generated, prefill, None if too_short else decode, cached)

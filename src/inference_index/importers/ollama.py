@@ -6,10 +6,10 @@ from typing import Any
 
 from inference_index.importers import llama_cpp
 from inference_index.importers.blocks import labelled_blocks
+from inference_index.importers.one_stream import one_stream_row
 from inference_index.importers.result import Item, Point, ReadOptions, Setup
 from inference_index.importers.source import Source
-from inference_index.importers.values import cache_state, count, day, figure, model_name, ratio, whole
-from inference_index.records.rows import make_row
+from inference_index.importers.values import count, day, figure, model_name, ratio, whole
 
 # The longer label comes first: `eval rate` is also the tail of `prompt eval rate`.
 _STAT = r"(?i)\b(total duration|(?:prompt )?eval (?:count|cached|duration|rate)):\s*(\d\S*)"
@@ -54,24 +54,10 @@ def _point(data: dict[str, Any], line: int) -> Iterator[Item]:
     decode = ratio(generated, data.get("eval_duration"), 1e9) or figure(data.get("eval_rate"))
     if generated == 1:
         decode = None
-    state = cache_state(cached, prompt)
+    row = one_stream_row(prompt, generated, prefill, decode, cached)
     if cached is None and prompt and prefill and decode and prompt / prefill * decode < _CACHED_STEPS:
-        state = "warm"
+        row["cache_state"] = "warm"
         yield f"line {line}: the prompt took less time than one generated token, so it is marked as a cache hit"
-    row = make_row(
-        concurrency=1,
-        context_tokens=prompt,
-        output_tokens=generated,
-        prefill_tok_s=prefill,
-        prefill_scope="per_request" if prefill else None,
-        prefill_tokens=computed if cached else None,
-        decode_tok_s=decode,
-        decode_tok_s_per_stream=decode,
-        decode_scope="per_stream" if decode else None,
-        cache_state=state,
-        cached_tokens=cached,
-        samples=1,
-    )
     model = model_name(data.get("model"))
     setup = Setup(tool="ollama", engine="ollama", model=model, precision=llama_cpp.precision(model))
     yield Point(setup, row, line, day(data.get("created_at")))

@@ -46,6 +46,8 @@ _FILLED = 0.9
 
 def console_runs(source: Source) -> list[Document]:
     """Each result block under its JSON keys. Older vLLM prints the cap and the rate only above the banner."""
+    if not any("successful requests" in line.text.lower() for line in source.lines):
+        return []
     runs: list[Document] = []
     run: Run = {}
     last = 0

@@ -24,6 +24,9 @@ from inference_index.importers.table_rows import outcome_of, table_row
 from inference_index.importers.values import count, day, model_name, plain, scaled
 
 _PLAIN_UNITS = re.compile(r"|x|w|tps|t/s|tok(?:ens?)?(?:/s(?:ec)?)?")
+_TRAINING = re.compile(r"ckpt|(?:gradient )?checkpointing|lora rank|optimizer|(?:train(?:ing)? )?loss")
+# A word for a speed, and no clock time or `name: 12` as in a log.
+_HEADER_HINT = r"^(?!.*[:=] ?\d).*(?:prefill|decod|gen|tok|t/s|tps|ttft|tpot|throughput|speed|rate|per.(?:stream|user))"
 _TOKEN_UNITS = {"k": 1024, "m": 1024**2}
 
 
@@ -34,6 +37,9 @@ def read(source: Source, options: ReadOptions) -> Iterator[Item]:
         raise RegistryError(f"--map names {min(missing)!r}, but no table with a column of speeds has that header")
     headings = source.headings()
     for grid in grids:
+        if any(_TRAINING.fullmatch(words(header)) for header in grid.header):
+            yield f"line {grid.line}: skipped a table of training runs, whose speed is not inference speed"
+            continue
         name = plain(headings.text_before(grid.line)) if len(grids) > 1 else None
         yield from _read_grid(grid, [column(header, mapped) for header in grid.header], name, options)
 
@@ -51,7 +57,7 @@ def _grids(source: Source, mapped: dict[str, str]) -> list[Grid]:
         fields = {column(cell, mapped).field for cell in cells if cell} - {None}
         return bool(fields & set(SPEEDS)) and (len(fields) > 1 or bool(mapped))
 
-    return find_grids(source.lines, is_header)
+    return find_grids(source.lines, is_header, "" if mapped else _HEADER_HINT)
 
 
 def _read_grid(grid: Grid, columns: list[Column], name: str | None, options: ReadOptions) -> Iterator[Item]:
