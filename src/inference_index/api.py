@@ -2,10 +2,12 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from inference_index.analysis.launch import launch_command
 from inference_index.analysis.listing import title_of
+from inference_index.analysis.readings import Readings
+from inference_index.analysis.table import COLUMNS, point_rows
 from inference_index.checks.run import Audit, audit
 from inference_index.errors import RegistryError
 from inference_index.findings import Finding
@@ -13,6 +15,9 @@ from inference_index.records.collections import COLLECTIONS
 from inference_index.records.entry import Entry
 from inference_index.store.load import load
 from inference_index.store.tree import FolderTree, find_root
+
+if TYPE_CHECKING:
+    import pandas
 
 
 def describe(result: Audit, entry: Entry) -> dict[str, Any]:
@@ -57,6 +62,16 @@ class Index:
     def show(self, record_id: str) -> dict[str, Any]:
         """A record with its reading, as `index show --format json` gives it. Takes `id` or `collection/id`."""
         return describe(self._audit, self._audit.snapshot.registry.find(record_id))
+
+    def points(self) -> "pandas.DataFrame":
+        """One row a point, with its conditions, flags and source: the table of `index export`."""
+        return points_frame(self._audit.readings)
+
+
+def points_frame(readings: Readings) -> "pandas.DataFrame":
+    import pandas  # over a second to import
+
+    return pandas.DataFrame(point_rows(readings), columns=list(COLUMNS)).astype(COLUMNS)
 
 
 def open_registry(path: str | PathLike[str] | None = None) -> Index:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 _MARKDOWN = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|!(?=\[)")
 # A zero-width space keeps a forge from making a mention, a reference, a link or an emoji, and CI a command.
 _ACTIVE = re.compile(r"[@#]|:(?=[/:\w])|(?<=www)\.|(?<=GH)-", re.IGNORECASE)
-_ROWS = 60  # forges cut a comment off at 65,536 characters
 
 
 @dataclass(frozen=True)
@@ -30,14 +29,17 @@ def markdown_text(text: str) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
-def to_markdown(report: Report) -> str:
+def to_markdown(report: Report, rows: int | None = 60) -> str:
+    """`rows` bounds each table, since forges cut a comment off at 65,536 characters."""
+
     def line(cells: Sequence[str]) -> str:
         return f"| {' | '.join(map(markdown_text, cells))} |"
 
     blocks = [f"**{markdown_text(report.lead)}**"]
     for section in report.sections:
         if section.rows:
-            lines = [line(section.headers), "|---" * len(section.headers) + "|", *map(line, section.rows[:_ROWS])]
+            lines = [line(section.headers), "|---" * len(section.headers) + "|", *map(line, section.rows[:rows])]
             blocks += [f"### {markdown_text(section.title)}", "\n".join(lines)]
-            blocks += [f"And {len(section.rows) - _ROWS:,} more."] * (len(section.rows) > _ROWS)
+            if rows and len(section.rows) > rows:
+                blocks.append(f"And {len(section.rows) - rows:,} more.")
     return "\n\n".join([*blocks, *map(markdown_text, report.notes)])

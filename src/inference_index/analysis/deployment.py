@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
+from inference_index.analysis.memory import LAYER_SPLIT_ENGINES
 from inference_index.records.hardware import Hardware
 from inference_index.records.loose import count, leaves
 from inference_index.records.model import Model, ModelInstance
@@ -18,7 +19,7 @@ _SPECULATION = (
 _SPECULATES = re.compile(_SPECULATION)
 _DENIED = re.compile(
     rf"\b(?:no|non|not|without|disabled?)[-_ ]+(?:{_SPECULATION})(?:[\w-]*(?: decoding)?)"
-    rf"|(?:{_SPECULATION})[\w-]*(?: decoding)?(?: is|:|=)? ?(?:false|none|null|off|disabled|0)(?![\w.])"
+    rf"|(?:{_SPECULATION})[\w-]*(?: decoding)?(?: is|:|=)? ?(?:false|none|null|off|disabled|0)(?!\w|\.\d)"
 )
 _DRAFT_TOKENS = re.compile(
     r"(?:draft[-_ ](?:tokens|max|n[-_]max|block[-_]size)|speculative[-_]tokens)\W{1,4}(\d{1,3})\b|\bmtp[- ]?(\d)\b"
@@ -28,7 +29,7 @@ _OFFLOAD = re.compile(
     r"|(?:from|on) (?:disk|ssd|nvme)|(?:system|host) (?:ram|memory)|(?:-ngl|gpu[-_]?layers)\W{1,3}(?!99|100)\d"
 )
 _ROW_SPLIT = re.compile(r"(?:-sm|split[-_]mode)\W{1,3}(?:row|tensor|graph)")
-_LAYER_SPLIT_ENGINES = ("llama.cpp", "ik_llama.cpp", "Ollama", "LM Studio")
+_KV_TYPE = re.compile(r"(?:kv[-_]?(?:cache[-_]?)?d?type|cache[-_]type[-_]k|-ctk|cache_mode)\W{1,3}(\w+)")
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class Deployment:
     def max_concurrency(self) -> int | None:
         return count(self.recipe.serving.get("max_concurrency")) or None
 
-    @property
+    @cached_property
     def statements(self) -> str:
         """All that the recipe says of how it runs, in lower case. Settings that are switched off are left out."""
         recipe = self.recipe
@@ -96,6 +97,11 @@ class Deployment:
         return stated_speculation(self.statements)
 
     @property
+    def kv_type(self) -> str | None:
+        stated = _KV_TYPE.search(self.statements)
+        return stated[1] if stated else None
+
+    @property
     def offloads(self) -> bool:
         # Ollama moves layers to the CPU unasked.
         return self.engine == "Ollama" or bool(_OFFLOAD.search(self.statements))
@@ -104,7 +110,7 @@ class Deployment:
     def parallel_devices(self) -> int:
         """How many devices read weights at once. Split by layers, they take turns."""
         devices = self.recipe.hardware_count
-        if devices > 1 and self.engine in _LAYER_SPLIT_ENGINES and not _ROW_SPLIT.search(self.statements):
+        if devices > 1 and self.engine in LAYER_SPLIT_ENGINES and not _ROW_SPLIT.search(self.statements):
             return 1
         return max(devices, count(self.recipe.serving.get("tensor_parallel")) or 1)
 

@@ -20,8 +20,7 @@ def shown(point: Point, figure: Figure) -> str:
 
 
 def shown_context(point: Point) -> str:
-    configured = point.context_tokens and not point.filled_context
-    return f"{number(point.context_tokens)}{' configured' if configured else ''}"
+    return "0" if point.starts_empty else number(point.context_tokens) + " configured" * point.reads_configured
 
 
 def shown_status(point: Point) -> str:

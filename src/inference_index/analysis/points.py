@@ -15,6 +15,7 @@ Figure = Literal[
 ]
 
 CONTEXT_TOLERANCE = 0.05
+FILLED, CONFIGURED, UNSTATED = range(3)  # the kinds of context
 OUTCOMES = {
     "ok": "ran",
     "oom": "out of memory",
@@ -121,6 +122,19 @@ class Point:
         return None if self.configured or self.doubt("context_tokens") else self.context_tokens
 
     @property
+    def reads_configured(self) -> bool:
+        return self.context_kind == CONFIGURED
+
+    @property
+    def starts_empty(self) -> bool:
+        """A context of 0 that is meant, as in llama-bench's tg tests."""
+        return self.row["context_tokens"] == 0 and self.row.get("context_scope") == "filled"
+
+    @property
+    def context_kind(self) -> int:
+        return FILLED if self.filled_context or self.starts_empty else CONFIGURED if self.context_tokens else UNSTATED
+
+    @property
     def implied_prompt_tokens(self) -> float | None:
         if self.prefill_tok_s and self.ttft_ms_p50:
             return self.prefill_tok_s * self.ttft_ms_p50 / 1000
@@ -129,7 +143,7 @@ class Point:
     @property
     def conditions(self) -> str:
         streams = plural(self.concurrency, "stream") if self.concurrency else "streams not stated"
-        context = "context not stated"
+        context = "empty context" if self.starts_empty else "context not stated"
         if self.context_tokens:
             context = f"{number(self.context_tokens)} tokens{'' if self.filled_context else ' configured'}"
         return f"{streams} · {context} · {'cache unknown' if self.cache == 'unknown' else self.cache}"
@@ -179,9 +193,7 @@ def near(a: float, b: float, tolerance: float) -> bool:
 
 
 def same_context(a: Point, b: Point) -> bool:
-    """Whether both really ran at one context. Two that state none may not have."""
-    first, second = a.filled_context, b.filled_context
-    return first is not None and second is not None and near(first, second, CONTEXT_TOLERANCE)
+    return a.context_kind == b.context_kind and near(a.context_tokens or 0, b.context_tokens or 0, CONTEXT_TOLERANCE)
 
 
 def by_context(points: list[Point], tolerance: float) -> list[list[Point]]:

@@ -1,23 +1,27 @@
 """Ranks, which hold only among like conditions."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from inference_index.analysis.points import Figure, Point
+from inference_index.analysis.points import FILLED, Figure, Point
 from inference_index.analysis.sweep import SweepReading
 from inference_index.units import plural
 
 _BAND_TOPS = (1024, 4096, 16384, 65536, 262144)
 BANDS = ("up to 1k", "1k–4k", "4k–16k", "16k–64k", "64k–256k", "over 256k", "not stated")
-UNSTATED = len(BANDS) - 1
+NO_BAND = len(BANDS) - 1
+
+
+def band_of(context: int) -> int:
+    """An index into BANDS. A prompt may overshoot its target a little and stay in its band."""
+    return bisect_left(_BAND_TOPS, context / 1.1)
 
 
 def context_band(point: Point) -> int:
-    """An index into BANDS. A prompt may overshoot its target a little and stay in its band."""
-    context = point.filled_context
-    return UNSTATED if context is None else sum(context > top * 1.1 for top in _BAND_TOPS)
+    return band_of(point.context_tokens or 0) if point.context_kind == FILLED else NO_BAND
 
 
 class Conditions(NamedTuple):
@@ -28,7 +32,7 @@ class Conditions(NamedTuple):
 
     @property
     def ranks(self) -> bool:
-        return self.band != UNSTATED
+        return self.band != NO_BAND
 
     @property
     def label(self) -> str:

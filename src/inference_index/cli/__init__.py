@@ -2,6 +2,7 @@
 
 import errno
 import io
+import os
 import sys
 from importlib import import_module
 from typing import Any
@@ -84,4 +85,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a Windows code page lacks ≈ and most names
-    index()
+    try:
+        index()
+    except Exception as error:
+        if os.environ.get("INDEX_DEBUG"):
+            raise
+        sys.exit(f"Error: a bug in index stopped this ({type(error).__name__}). INDEX_DEBUG=1 gives details to report.")

@@ -1,5 +1,7 @@
 """Options and argument types that commands share."""
 
+import os
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -39,7 +41,14 @@ def counts(text: str) -> tuple[int, ...]:
     return tuple(map(tokens, parts))
 
 
+def amount(text: str | float) -> float:
+    if not re.fullmatch(r"\d{1,9}(?:\.\d*)?|\.\d+", str(text)):
+        raise click.BadParameter(f"{text!r} is not a plain number such as 16 or 1.1.")
+    return float(text)
+
+
 TOKENS, COUNTS = click.types.FuncParamType(tokens), click.types.FuncParamType(counts)
+AMOUNT = click.types.FuncParamType(amount)
 
 
 def load_root(root: Path | None) -> Snapshot:
@@ -50,12 +59,15 @@ def select_paths(root: Path, tree: Tree, typed: Iterable[Path]) -> set[str]:
     """The files at or under the typed paths, which count from the working folder or else from the root."""
     everything, chosen = tree.paths | tree.refused.keys(), set()
     for path in typed:
-        found = next((each for each in (path, root / path) if each.exists() or each.is_symlink()), None)
-        if found is None:
-            raise click.UsageError(f"{path} does not exist.")
-        full = found.resolve() if found.is_dir() else found.parent.resolve() / found.name
-        if not full.is_relative_to(root):
-            raise click.UsageError(f"{path} is outside the registry at {root}.")
+        # A link is itself the subject, wherever it leads.
+        found = [
+            each.resolve() if each.is_dir() else each.parent.resolve() / each.name
+            for each in (path, root / path)
+            if os.path.lexists(each)
+        ]
+        full = next((each for each in found if each.is_relative_to(root)), None)
+        if full is None:
+            raise click.UsageError(f"{path} is outside the registry at {root}." if found else f"{path} does not exist.")
         name = full.relative_to(root).as_posix()
         chosen |= {name} | {each for each in everything if name == "." or each.startswith(f"{name}/")}
     return chosen or everything

@@ -13,7 +13,9 @@ import click
 
 from inference_index.cli.annotations import annotation
 from inference_index.findings import Finding
+from inference_index.records.registry import Registry
 from inference_index.reports import Report
+from inference_index.units import plural
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _COMMAND = re.compile(r"^\s*:(?=:)|##(?=\[)", re.MULTILINE)
@@ -60,6 +62,11 @@ def echo_findings(findings: Iterable[Finding], *, err: bool = False) -> None:
         advice = f"Waived: {finding.waived}" if finding.waived else finding.hint
         head = f"{one_line(finding.path)}:{finding.line}: {level} [{finding.rule}]{place}"
         click.echo(f"{head}\n    - {one_line(finding.message)}\n    - {one_line(advice)}", err=err)
+
+
+def warn_of_unreadable(registry: Registry) -> None:
+    if broken := sum(entry.record is None for entry in registry.entries):
+        say(f"Left out: {plural(broken, 'record')} that cannot be read. `index validate` says why.")
 
 
 def echo_annotations(findings: Iterable[Finding], root: Path) -> None:

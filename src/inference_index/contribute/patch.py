@@ -1,6 +1,7 @@
 """Storing an engine patch as an asset, and trying it on a checkout."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -107,11 +108,12 @@ def try_patch(diff: bytes, repository: Path) -> tuple[bool, str]:
     """Whether the diff applies to the files of a checkout, and how or why not. Nothing is changed."""
     git = Git(Path(Git(repository).maybe("rev-parse", "--show-toplevel") or repository))
     failures = []
-    for flags in (["-p1"], ["-p0"], ["-p1", "--reverse"], ["-p0", "--reverse"]):
+    strips = ["-p1"] if re.search(rb"(?m)^(?:--- a/|\+\+\+ b/|diff --git a/)", diff) else ["-p0", "-p1"]
+    for flags in [[strip, *way] for way in ([], ["--reverse"]) for strip in strips]:
         try:
             git.output("apply", "--check", *flags, "-", stdin=diff)
         except RegistryError as error:
             failures.append(str(error))
         else:
             return (False, "it is already applied") if "--reverse" in flags else (True, f"git apply {flags[0]}")
-    return False, next((failure for failure in failures[:2] if "No such file" not in failure), failures[0])
+    return False, next((failure for failure in failures[: len(strips)] if "No such file" not in failure), failures[0])

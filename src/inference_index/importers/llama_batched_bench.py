@@ -69,6 +69,7 @@ def _batch_row(fields: dict[str, Any]) -> Row:
     return make_row(
         concurrency=1 if separate else batch,
         context_tokens=prompt,
+        context_scope="filled" if prompt == 0 else None,
         output_tokens=count(fields["tg"]),
         prefill_tok_s=prefill,
         prefill_scope=("per_request" if shared else "total") if prefill else None,

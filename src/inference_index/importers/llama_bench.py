@@ -124,6 +124,7 @@ def _point(fields: dict[str, Any], setup: Setup, line: int) -> Item:
     row = make_row(
         concurrency=1,
         context_tokens=whole(depth + prompt),
+        context_scope=None if depth + prompt else "filled",
         output_tokens=generated or None,
         prefill_tok_s=speed if prompt else None,
         prefill_tok_s_stddev=deviation if prompt else None,

@@ -100,6 +100,7 @@ def _test_row(test: dict[str, Any]) -> Row:
     return make_row(
         concurrency=streams,
         context_tokens=prompt,
+        context_scope="filled" if prompt == 0 else None,
         output_tokens=generated,
         prefill_tok_s=prefill,
         prefill_tok_s_stddev=number(test.get("prefill_tok_s_stddev")) if prefill else None,

@@ -15,7 +15,7 @@ from inference_index.records.fields import Record
 from inference_index.records.finetune import FinetuneRun
 from inference_index.records.geometry import ModelGeometry
 from inference_index.records.hardware import Hardware
-from inference_index.records.loose import items
+from inference_index.records.loose import items, mapping, strings
 from inference_index.records.model import Model, ModelInstance
 from inference_index.records.price import Price
 from inference_index.records.recipe import Recipe
@@ -102,6 +102,15 @@ class Registry:
         if entry.record is None or entry.is_lossy:
             raise RegistryError(f"{entry.path} is broken. `index validate {entry.path}` says how to mend it.")
         return entry.id
+
+    def names(self, collection: str) -> dict[str, list[str]]:
+        """What people may call each device or model, by id."""
+        if collection == "hardware":
+            return {key: [device.name, *device.aliases] for key, device in self.hardware.items()}
+        return {
+            key: [model.name, *strings([mapping(model.huggingface).get("repository")])]
+            for key, model in self.models.items()
+        }
 
     def path(self, collection: str, record_id: str) -> str:
         return self.by_id[collection][record_id].path

@@ -10,7 +10,7 @@ from markupsafe import Markup, escape
 from inference_index.units import number
 
 WIDTH, HEIGHT = 360, 240
-LEFT, RIGHT, TOP, BOTTOM = 54, 342, 12, 198
+LEFT, RIGHT, TOP, BOTTOM = 62, 342, 12, 198
 _LOG_RATIO = 30
 _SHAPES = (
     "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",

@@ -64,8 +64,8 @@ def figure(point: Point, name: Figure) -> Markup:
 
 
 def context_cell(point: Point) -> str:
-    configured = "<small>configured</small>" if point.context_tokens and not point.filled_context else ""
-    return f'<td class="num">{figure(point, "context_tokens")}{configured}</td>'
+    configured = "<small>configured</small>" if point.reads_configured else ""
+    return f'<td class="num">{0 if point.starts_empty else figure(point, "context_tokens")}{configured}</td>'
 
 
 def speed_table(reading: SweepReading, limit: int | None = None) -> Markup:

@@ -6,10 +6,20 @@ from urllib.parse import quote
 
 from markupsafe import escape
 
-from inference_index.site import campaign_pages, files, general_pages, lists, record_pages, static_api
+from inference_index.site import (
+    campaign_pages,
+    compare_page,
+    explore_page,
+    files,
+    fit_page,
+    general_pages,
+    lists,
+    record_pages,
+    static_api,
+)
 from inference_index.site.context import Routes, Site
 
-_MODULES = (general_pages, lists, campaign_pages, files, record_pages, static_api)
+_MODULES = (explore_page, compare_page, fit_page, general_pages, lists, campaign_pages, files, record_pages, static_api)
 _SITEMAP_URLS = 50_000  # the protocol's limit for one file
 
 

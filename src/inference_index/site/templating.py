@@ -1,15 +1,30 @@
 """The Jinja environment, with a registry's own templates before ours."""
 
-from functools import cache
+from functools import cache, partial
+from typing import Any
 
 from jinja2 import BaseLoader, ChoiceLoader, DictLoader, Environment, PackageLoader, StrictUndefined
-from jinja2.sandbox import SandboxedEnvironment
+from jinja2.runtime import BlockReference, LoopContext, Macro
+from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from inference_index.site import fragments
 from inference_index.store.tree import Tree
 from inference_index.units import number, plural
 
 _OVERRIDES = "site/templates/"
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    """A pull request can add a template, and a maintainer may build it.
+
+    Jinja's sandbox would still let it call any public method within reach, such as a path's `write_text`.
+    """
+
+    def is_safe_callable(self, obj: Any) -> bool:
+        function = obj.func if isinstance(obj, partial) else obj
+        plain = isinstance(getattr(function, "__self__", None), str | dict | list | LoopContext)
+        ours = str(getattr(function, "__module__", "")).startswith("inference_index.")
+        return plain or ours or isinstance(function, Macro | BlockReference) or function in self.globals.values()
 
 
 def environment(tree: Tree) -> Environment:
@@ -23,8 +38,7 @@ def _environment(overrides: tuple[tuple[str, bytes], ...]) -> Environment:
     if overrides:
         own = DictLoader({name: source.decode("utf-8-sig", "replace") for name, source in overrides})
         loader = ChoiceLoader([own, loader])
-    # A pull request can add a template, and CI builds it.
-    kind = SandboxedEnvironment if overrides else Environment
+    kind = _Sandbox if overrides else Environment
     templates = kind(
         loader=loader,
         autoescape=True,

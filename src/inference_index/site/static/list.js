@@ -12,13 +12,23 @@ function enhance() {
   const headers = [...list.querySelectorAll("th")];
   const numeric = headers.map((header) => header.classList.contains("num"));
   const original = { rows: [...body.children], status: status.textContent };
-  const more = el("button", { type: "button", hidden: true, onclick: () => change({ rows: body.children.length + STEP }, "rows") }, "Show more");
+  const more = el(
+    "button",
+    { type: "button", hidden: true, onclick: () => change({ rows: body.children.length + STEP }, "rows") },
+    "Show more",
+  );
   let texts;
 
   // A row is [id, title, related ids, ...cells], and a cell is [text, value, detail].
-  const cell = ([text, , detail], index) => el("td", { class: numeric[index + 1] && "num" }, text, detail && el("small", {}, detail));
+  const cell = ([text, , detail], index) =>
+    el("td", { class: numeric[index + 1] && "num" }, text, detail && el("small", {}, detail));
   const row = ([id, title, , ...cells]) =>
-    el("tr", {}, el("td", { class: "name" }, link(segment, id, title), el("small", { class: "id" }, id)), cells.map(cell));
+    el(
+      "tr",
+      {},
+      el("td", { class: "name" }, link(segment, id, title), el("small", { class: "id" }, id)),
+      cells.map(cell),
+    );
   const sortKey = (column) => (each) => {
     const [text, value] = column ? each[column + 2] : [each[1]];
     return numeric[column] ? value : text === "—" ? null : text.toLowerCase();
@@ -40,7 +50,9 @@ function enhance() {
     }
     const all = await load(`lists/${segment}.json`);
     if (String(params) !== String(new URLSearchParams(location.search))) return; // overtaken while loading
-    texts ??= all.map(([id, title, , ...cells]) => words([id, title, ...cells.filter((c) => c[1] === null).map((c) => c[0])].join(" ")));
+    texts ??= all.map(([id, title, , ...cells]) =>
+      words([id, title, ...cells.filter((c) => c[1] === null).map((c) => c[0])].join(" ")),
+    );
     const hits = search(query, texts);
     let rows = all.filter((each, index) => hits[index] && (!of || each[2].includes(of)));
     if (column !== null) {
@@ -49,7 +61,11 @@ function enhance() {
     }
     fill(body, rows.slice(0, Number(params.get("rows")) || STEP).map(row));
     more.hidden = body.children.length === rows.length;
-    fill(status, rows.length ? `${number(rows.length)} of ${original.status}` : "Nothing matches. Try fewer words.", of && `, for ${of}`);
+    fill(
+      status,
+      rows.length ? `${number(rows.length)} of ${original.status}` : "Nothing matches. Try fewer words.",
+      of && `, for ${of}`,
+    );
   }
 
   const change = followUrl(draw);
@@ -57,7 +73,14 @@ function enhance() {
   input.addEventListener("input", () => change({ q: input.value, rows: null }, "q"));
   headers.forEach((header, column) => {
     const descending = () => (header.ariaSort ? header.ariaSort === "ascending" : numeric[column]);
-    fill(header, el("button", { type: "button", onclick: () => change({ sort: `${descending() ? "-" : ""}${column}` }) }, header.textContent));
+    fill(
+      header,
+      el(
+        "button",
+        { type: "button", onclick: () => change({ sort: `${descending() ? "-" : ""}${column}` }) },
+        header.textContent,
+      ),
+    );
   });
   list.append(el("p", {}, more));
 }

@@ -30,8 +30,18 @@ export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? 
 /** A header with a leading # is numeric. */
 export function table(label, headers, rows) {
   const cell = (name, index, content) => el(name, { class: headers[index].startsWith("#") && "num" }, content);
-  const head = el("tr", {}, headers.map((header, index) => cell("th", index, header.replace(/^#/, ""))));
-  const body = rows.map((row) => el("tr", {}, row.map((content, index) => cell("td", index, content))));
+  const head = el(
+    "tr",
+    {},
+    headers.map((header, index) => cell("th", index, header.replace(/^#/, ""))),
+  );
+  const body = rows.map((row) =>
+    el(
+      "tr",
+      {},
+      row.map((content, index) => cell("td", index, content)),
+    ),
+  );
   const grid = el("table", {}, el("thead", {}, head), el("tbody", {}, body));
   return el("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": label }, grid);
 }

@@ -1,19 +1,27 @@
 // Search that forgives order, punctuation and one typo in a word: "4090 qwen 27b" finds Qwen3.8-27B on an RTX 4090.
 
 /** Runs of letters, and numbers, each after a space. Kept in step with `search_words` in Python. */
-export const words = (text) => (text.toLowerCase().match(/\p{L}+|\d+/gu) ?? []).map((word) => ` ${word}`).join("") + " ";
+export const words = (text) =>
+  `${(text.toLowerCase().match(/\p{L}+|\d+/gu) ?? []).map((word) => ` ${word}`).join("")} `;
 
 function oneEditApart(a, b) {
   let same = 0;
   while (same < a.length && a[same] === b[same]) same++;
-  const rests = [[1, 1], [1, 0], [0, 1]].some(([i, j]) => a.slice(same + i) === b.slice(same + j));
+  const rests = [
+    [1, 1],
+    [1, 0],
+    [0, 1],
+  ].some(([i, j]) => a.slice(same + i) === b.slice(same + j));
   return rests || (a[same] === b[same + 1] && a[same + 1] === b[same] && a.slice(same + 2) === b.slice(same + 2));
 }
 
 /** For each of `texts` (from `words`), whether it matches every term of the query. */
 export function search(query, texts) {
   let found = texts.map(() => true);
-  for (const term of query.split(/\s+/).map(words).filter((each) => each.trim())) {
+  for (const term of query
+    .split(/\s+/)
+    .map(words)
+    .filter((each) => each.trim())) {
     const needle = /\d $/.test(term) ? term : term.trimEnd(); // a number is whole; a word may be a beginning
     let hits = texts.map((text) => text.includes(needle));
     if (!hits.includes(true)) hits = loosely(term.trim().split(" "), texts);

@@ -1,0 +1,135 @@
+"""The memory that a model needs, as a range. fit-sum.js does the same sum with the coefficients below."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from inference_index.records.geometry import Layers
+
+Verdict = Literal["fits", "tight", "no", "unknown"]
+MIB = 1 << 20
+
+# Bytes for each cache element, block scales included.
+KV_BYTES = {
+    "f32": 4,
+    "f16": 2,
+    "bf16": 2,
+    "q8_0": 34 / 32,
+    "int8": 66 / 64,
+    "fp8": 1,
+    "q5_1": 24 / 32,
+    "q5_0": 22 / 32,
+    "q4_1": 20 / 32,
+    "q4_0": 18 / 32,
+    "nvfp4": 9 / 16,
+}
+STATE_BYTES = 4
+# Ranges seen on llama.cpp: a compute buffer of 420 to 1,672 MiB and a CUDA context of 530, on each device.
+BUFFERS_MIB = (950, 2202)
+DESKTOP_MIB = (1229, 4301)
+LAYER_SPLIT_ENGINES = ("llama.cpp", "ik_llama.cpp", "Ollama", "LM Studio")
+CELL_BLOCK = 256  # llama.cpp rounds a sliding-window cache up to this
+LONGEST = 1 << 24
+
+
+@dataclass(frozen=True)
+class Need:
+    """What is asked of the card."""
+
+    context: int
+    memory_gib: float  # of one device
+    kv_dtype: str = "f16"
+    concurrency: int = 1
+    devices: int = 1
+    draft_gb: float = 0
+    engine: str | None = None
+    ubatch: int = 512
+
+
+class Part(NamedTuple):
+    name: str
+    least_mib: float
+    most_mib: float
+
+
+def _cells(need: Need, window: int | None) -> int:
+    """The tokens that one layer holds, over all sequences."""
+    whole = need.context * need.concurrency
+    if window is None or need.engine == "ik_llama.cpp":
+        return whole
+    if need.engine in LAYER_SPLIT_ENGINES:
+        return min(whole, math.ceil((window * need.concurrency + need.ubatch) / CELL_BLOCK) * CELL_BLOCK)
+    return min(whole, window * need.concurrency)
+
+
+def layer_mib(group: Layers, need: Need) -> float:
+    """A group of layers, over all sequences and devices."""
+    # Tensor parallelism cannot split a head or a latent, so each device then holds a copy.
+    parallel = 1 if need.engine in LAYER_SPLIT_ENGINES else need.devices
+    if group["kind"] == "linear":
+        return group["count"] * group["state"] * STATE_BYTES * need.concurrency / MIB
+    if group["kind"] == "latent":
+        elements = group["width"] * parallel * _cells(need, None)
+    else:
+        elements = 2 * max(group["kv_heads"], parallel) * group["head_dim"] * _cells(need, group["window"])
+    return group["count"] * elements * KV_BYTES[need.kv_dtype] / MIB
+
+
+def kv_cache_mib(layers: Sequence[Layers], need: Need) -> float:
+    return sum(layer_mib(group, need) for group in layers if group["kind"] != "linear")
+
+
+def layer_name(group: Layers) -> str:
+    if group["kind"] == "attention":
+        kind = f"sliding-window layers ({group['window']:,} tokens)" if group["window"] else "full-attention layers"
+        return f"Cache, {group['count']} {kind}"
+    if group["kind"] == "latent":
+        return f"Cache, {group['count']} MLA layers"
+    return f"Recurrent state, {group['count']} linear-attention layers"
+
+
+def parts(layers: Sequence[Layers], weights_gb: float, need: Need) -> list[Part]:
+    sizes = [("Weights", weights_gb * 1e9 / MIB), *((layer_name(group), layer_mib(group, need)) for group in layers)]
+    sizes += [("Draft model", need.draft_gb * 1e9 / MIB)] if need.draft_gb else []
+    buffers = Part("Buffers and runtime", BUFFERS_MIB[0] * need.devices, BUFFERS_MIB[1] * need.devices)
+    return [*(Part(name, size, size) for name, size in sizes), buffers, Part("Desktop", 0, DESKTOP_MIB[1])]
+
+
+def totals(layers: Sequence[Layers], weights_gb: float, need: Need) -> tuple[float, float]:
+    stack = parts(layers, weights_gb, need)
+    return sum(part.least_mib for part in stack), sum(part.most_mib for part in stack)
+
+
+def capacity_mib(need: Need) -> float:
+    return need.memory_gib * 1024 * need.devices
+
+
+def estimate(layers: Sequence[Layers], weights_gb: float | None, need: Need) -> Verdict:
+    if not (layers and weights_gb):
+        return "unknown"
+    least, most = totals(layers, weights_gb, need)
+    return "fits" if most <= capacity_mib(need) else "tight" if least <= capacity_mib(need) else "no"
+
+
+def largest_context(
+    layers: Sequence[Layers], weights_gb: float, need: Need, longest: int | None, *, surely: bool
+) -> int:
+    """The largest context at which the top of the range fits, or else its bottom."""
+    low, high = 0, longest or LONGEST
+    while low < high:
+        middle = (low + high + 1) // 2
+        fits = totals(layers, weights_gb, replace(need, context=middle))[surely] <= capacity_mib(need)
+        low, high = (middle, high) if fits else (low, middle - 1)
+    return low
+
+
+def ways_out(layers: Sequence[Layers], need: Need) -> list[tuple[str, float]]:
+    """Each change that saves memory, with the MiB that it saves."""
+    changes = [(f"Use a {dtype} cache", replace(need, kv_dtype=dtype)) for dtype in ("q8_0", "q4_0")]
+    changes += [("Halve the context", replace(need, context=need.context // 2))]
+    changes += [("Serve one stream", replace(need, concurrency=1)), ("Drop the draft model", replace(need, draft_gb=0))]
+    now = totals(layers, 0, need)[0]
+    savings = [(name, now - totals(layers, 0, changed)[0]) for name, changed in changes]
+    savings.append((f"Run no desktop on the card (it holds at least {DESKTOP_MIB[0]:,} MiB)", DESKTOP_MIB[1]))
+    return [(name, saved) for name, saved in savings if saved >= 1]

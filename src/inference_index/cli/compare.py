@@ -1,0 +1,55 @@
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from inference_index.analysis.compare import METHOD, comparison_report, differences, pairs, regressions
+from inference_index.analysis.sides import side_of
+from inference_index.checks.run import read
+from inference_index.cli.options import format_option, load_root, root_option
+from inference_index.cli.output import echo, echo_json, echo_report, say
+from inference_index.reports import to_markdown
+
+
+@click.command("compare")
+@click.argument("ids", nargs=-1, metavar="A B [C [D]]")
+@root_option
+@format_option("text", "markdown", "json")
+@click.option(
+    "--fail-on-regression",
+    "percent",
+    type=click.FloatRange(0),
+    metavar="PERCENT",
+    help="Exit 1 if a paired figure is this much slower than A's, unless that is within noise.",
+)
+def command(ids: tuple[str, ...], root: Path | None, output: str, percent: float | None) -> None:
+    """Compare sweeps or recipes: first what differs, then ratios against A for the points that match."""
+    if not 2 <= len(ids) <= 4:
+        raise click.UsageError("Name two to four sweeps or recipes.")
+    readings = read(load_root(root))
+    entries = [readings.registry.find(typed, "speed-sweep", "recipe") for typed in ids]
+    sides = [
+        side_of(readings, each.collection, readings.registry.find_readable(each.id, each.collection))
+        for each in entries
+    ]
+    found = list(pairs(sides))
+    if output == "json":
+        echo_json(
+            {
+                "sides": [{"id": side["id"], "title": side["title"]} for side in sides],
+                "differences": [{"name": name, "values": values} for name, *values in differences(sides)],
+                "pairs": [asdict(pair) for pair in found],
+                "method": METHOD,
+            }
+        )
+    elif output == "markdown":
+        echo(to_markdown(comparison_report(sides), rows=None))
+    else:
+        echo_report(comparison_report(sides))
+    if percent is None:
+        return
+    if not any(cell.ratio for pair in found for cell in pair.cells):
+        say("No points pair, so nothing was checked for a regression.")
+    if slower := regressions(found, percent):
+        say("\n".join(f"Slower by more than {percent:g}%: {pair.figure} at {pair.conditions}" for pair in slower))
+        raise SystemExit(1)

@@ -1,0 +1,40 @@
+import json
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from inference_index.analysis.table import COLUMNS, point_rows
+from inference_index.api import points_frame
+from inference_index.checks.run import read
+from inference_index.cli.options import load_root, root_option
+from inference_index.cli.output import say, warn_of_unreadable
+from inference_index.errors import RegistryError
+from inference_index.spreadsheet import spreadsheet_csv
+from inference_index.units import plural
+
+_FORMATS = ("csv", "parquet", "json")
+
+
+@click.command("export")
+@root_option
+@click.option("--format", "output", type=click.Choice(_FORMATS), help="[default: by the file's ending, else csv]")
+@click.option("--out", type=click.Path(dir_okay=False, allow_dash=True), default="-", help="[default: standard output]")
+def command(root: Path | None, output: str | None, out: str) -> None:
+    """Write one tidy row a point, with its conditions, flags and source. Nothing is filtered out."""
+    output = output or next((name for name in _FORMATS if out.lower().endswith(f".{name}")), "csv")
+    if output == "parquet" and not find_spec("pyarrow"):
+        raise RegistryError("Parquet needs the `parquet` extra: pip install pyarrow.")
+    if not Path(out).parent.is_dir():
+        raise RegistryError(f"The folder {Path(out).parent} does not exist.")
+    readings = read(load_root(root))
+    warn_of_unreadable(readings.registry)
+    if output == "parquet":
+        content = points_frame(readings).to_parquet(index=False)
+    elif output == "json":
+        content = (json.dumps(list(point_rows(readings)), indent=2) + "\n").encode()
+    else:
+        content = spreadsheet_csv(COLUMNS, point_rows(readings))
+    with click.open_file(out, "wb", atomic=out != "-") as file:
+        file.write(content)
+    say(f"{plural(sum(len(each.points) for each in readings.sweeps.values()), 'point')} written.")

@@ -1,0 +1,100 @@
+// Charts drawn in the browser, in the manner of the built ones.
+
+import { el, number } from "./page.js";
+
+const SHAPES = [
+  "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
+  "m-3.5-3.5h7v7h-7z",
+  "m0-5l4.5 8h-9z",
+  "m0-5l5 5-5 5-5-5z",
+  "m0 5l4.5-8h-9z",
+  "m-1.5-5h3v3.5h3.5v3h-3.5v3.5h-3v-3.5h-3.5v-3h3.5z",
+  "m-4-4.5l8 4.5-8 4.5z",
+  "m4-4.5l-8 4.5 8 4.5z",
+];
+export const STYLES = SHAPES.length;
+const LEFT = 62;
+const range = (from, to) => Array.from({ length: to - from + 1 }, (_, index) => from + index);
+const short = (value) => (value >= 1e6 ? `${value / 1e6}M` : value < 0.01 ? String(value) : number(value, 2));
+
+/** From zero; or on a log scale, in powers of ten or (for streams and tokens) of two, where values lie far apart. */
+export function axis(label, low, high, doubling = false) {
+  if (high / low < (doubling ? 3 : 30)) {
+    const magnitude = 10 ** Math.floor(Math.log10(high / 5));
+    const step = [1, 2, 5, 10, 20].map((factor) => factor * magnitude).find((each) => high / each <= 5);
+    const ticks = range(0, Math.ceil(high / step)).map((index) => index * step);
+    return { label, ticks: ticks.map((tick) => [tick, short(tick)]), share: (value) => value / ticks.at(-1) };
+  }
+  const [base, log] = doubling ? [2, Math.log2] : [10, Math.log10];
+  const powers = range(Math.floor(log(low)), Math.ceil(log(high))).map((power) => base ** power);
+  const text = (power) => (doubling && power >= 1024 ? `${power / 1024}k` : short(power));
+  const ticks = powers
+    .filter((_, index) => index % Math.ceil(powers.length / 7) === 0)
+    .map((power) => [power, text(power)]);
+  return {
+    label: `${label}, log scale`,
+    ticks,
+    share: (value) => log(value / powers[0]) / log(powers.at(-1) / powers[0]),
+  };
+}
+
+/** A series is { name, style, dashed, joined, marks }, and a mark { x, y, tip, hollow, href }. */
+export function chart({ title, x, y, series, guide = [], note, width = 360, height = 240 }) {
+  const [right, bottom] = [width - 18, height - 42];
+  const across = (value) => (LEFT + x.share(value) * (right - LEFT)).toFixed(1);
+  const up = (value) => (bottom - y.share(value) * (bottom - 12)).toFixed(1);
+  const at = (mark) => `${across(mark.x)} ${up(mark.y)}`;
+  const text = (attributes, content, anchor = "middle") =>
+    el("text", { ...attributes, "text-anchor": anchor }, content);
+  const group = (each, ...children) => el("g", { class: `s${each.style}${each.dashed ? " dashed" : ""}` }, children);
+  const dot = (mark, style) => {
+    const shape = el(
+      "path",
+      { class: mark.hollow ? "hollow" : "mark", d: `M${at(mark)}${SHAPES[style]}` },
+      el("title", {}, mark.tip),
+    );
+    // The table has the same links, so the keyboard need not pass through every mark.
+    return mark.href ? el("svg:a", { href: mark.href, tabindex: -1 }, shape) : shape;
+  };
+  const drawing = el(
+    "svg",
+    { viewBox: `0 0 ${width} ${height}`, "aria-hidden": "true" },
+    y.ticks.map(([value, label]) => [
+      el("path", { class: "grid", d: `M${LEFT} ${up(value)}H${right}` }),
+      text({ x: LEFT - 6, y: up(value), dy: 4 }, label, "end"),
+    ]),
+    x.ticks.map(([value, label]) => [
+      el("path", { class: "axis", d: `M${across(value)} ${bottom}v4` }),
+      text({ x: across(value), y: bottom + 17 }, label),
+    ]),
+    el("path", { class: "axis", d: `M${LEFT} ${bottom}H${right}` }),
+    text({ x: (LEFT + right) / 2, y: height - 5 }, x.label),
+    text({ transform: `translate(10 ${bottom / 2})rotate(-90)` }, y.label),
+    guide.length > 1 && el("path", { class: "frontier", d: `M${guide.map(at).join("L")}` }),
+    series.map((each) =>
+      group(
+        each,
+        each.joined && el("path", { class: "line", d: `M${each.marks.map(at).join("L")}` }),
+        each.marks.map((mark) => dot(mark, each.style)),
+      ),
+    ),
+  );
+  const key = (each) =>
+    group(
+      each,
+      each.joined && el("path", { class: "line", d: "M0 6H26" }),
+      el("path", { class: "mark", d: `M13 6${SHAPES[each.style]}` }),
+    );
+  const legend = series.map((each) =>
+    el("li", {}, el("svg", { viewBox: "0 0 26 12", "aria-hidden": "true" }, key(each)), each.name),
+  );
+  const caption = el("figcaption", {}, title);
+  return el(
+    "figure",
+    { class: "chart" },
+    caption,
+    drawing,
+    el("ul", { class: "legend" }, legend),
+    note && el("small", {}, note),
+  );
+}

@@ -1,0 +1,280 @@
+// The explorer's controls and table. All state is in the URL.
+
+import { scatter } from "./explore-chart.js";
+import { el, fill, followUrl, link, load, number, plural, tag } from "./page.js";
+import { FACETS, ordered, Points } from "./points.js";
+import { search, words } from "./search.js";
+
+const STEP = 50;
+const NAMES = { model: "Model", hardware: "Hardware", engine: "Engine", precision: "Precision", cache: "Cache" };
+const NUMBERS = {
+  concurrency: "Streams",
+  tokens: "Context tokens",
+  decode: "Decode tok/s per stream",
+  total: "Total decode tok/s",
+  prefill: "Prefill tok/s",
+  ttft: "First token ms",
+  peak: "Peak GiB",
+  value: "Total tok/s per 1,000",
+  joule: "Tokens a joule",
+};
+const $ = (id) => document.getElementById(id);
+const all = new Points(await load("data/points.json"));
+const currencies = Object.keys(all.data.prices);
+const absent = { value: !currencies.length, joule: !all.data.joule.some(Boolean) };
+const numbers = Object.keys(NUMBERS).filter((key) => !absent[key]);
+const columns = [...Object.keys(NAMES), ...numbers.filter((key) => key !== "peak")];
+let view;
+
+function stateOf(params) {
+  const among = (key, known, fallback) => (known.includes(params.get(key)) ? params.get(key) : fallback);
+  const sort = among(
+    "sort",
+    columns.flatMap((key) => [key, `-${key}`]),
+    "-decode",
+  );
+  return {
+    query: params.get("q") ?? "",
+    filters: Object.fromEntries(Object.keys(FACETS).map((name) => [name, params.get(name) ?? ""])),
+    show: new Set((params.get("show") ?? "").split(",").filter(Boolean)),
+    currency: among("currency", currencies, currencies[0]),
+    x: among("x", numbers, "decode"),
+    y: among("y", numbers, "total"),
+    sort: sort.replace("-", ""),
+    descending: sort.startsWith("-"),
+    rows: Number(params.get("rows")) || STEP,
+  };
+}
+
+const heading = (key, state) => NAMES[key] ?? NUMBERS[key] + (key === "value" ? ` ${state.currency}` : "");
+const devices = (point) =>
+  (all.value("devices", point) > 1 ? `${all.value("devices", point)} × ` : "") + (all.label("hardware", point) ?? "—");
+
+function describe(point) {
+  const tokens = all.data.tokens[point];
+  const context = tokens
+    ? `${number(tokens)} tokens${all.configured(point) ? " configured" : ""}`
+    : `context ${all.label("context", point)}`;
+  const run = [all.label("model", point), all.label("precision", point), devices(point), all.label("engine", point)];
+  return `${run.filter(Boolean).join(" · ")}\n${plural(Number(all.value("concurrency", point)), "stream")} · ${context} · cache ${all.label("cache", point)}`;
+}
+
+function cell(key, point, read, state) {
+  if (key === "model") {
+    const failed = all.value("outcome", point) !== "ok";
+    const notes = [all.label("standing", point), all.value("speculative", point) === "True" && "speculative"].filter(
+      Boolean,
+    );
+    const name = link("speed-sweep", all.sweepId(point), all.label(key, point) ?? all.sweepId(point));
+    return el(
+      "td",
+      { class: "name" },
+      el("div", {}, name),
+      failed && [tag(all.label("outcome", point), "bad"), " "],
+      notes.map((note) => [tag(note), " "]),
+    );
+  }
+  if (key === "hardware") return el("td", {}, devices(point));
+  if (key === "cache")
+    return el("td", {}, tag(all.label(key, point), { cold: "cool", warm: "warn" }[all.label(key, point)]));
+  if (key in NAMES) return el("td", {}, all.label(key, point) ?? "—");
+  const value = read(point) || null;
+  const [estimated, doubted] = ["estimated", "doubted"].map((kind) => value && all.is(kind, key, point));
+  const warm = all.value("cache", point) === "warm" && ["prefill", "ttft"].includes(key);
+  const detail =
+    key === "tokens"
+      ? all.configured(point) && "configured"
+      : key === "value" && value && all.price(point, state.currency)[1].replaceAll("-", "‑");
+  const text = `${estimated ? "≈ " : ""}${number(value, key === "joule" ? 2 : 1)}${doubted ? " ?" : ""}`;
+  return el(
+    "td",
+    { class: `num ${doubted ? "doubted" : estimated || warm ? "dim" : ""}` },
+    text,
+    detail && el("small", {}, detail),
+  );
+}
+
+function drawFacets(state, counts) {
+  for (const name of Object.keys(FACETS)) {
+    const { values, labels } = all.columns[name];
+    const options = new Map();
+    values.forEach((value, code) => {
+      for (const each of name === "capability" ? value.split(" ").filter(Boolean) : [value]) {
+        options.set(each, [
+          name === "capability" ? each : labels[code],
+          (options.get(each)?.[1] ?? 0) + counts[name][code],
+        ]);
+      }
+    });
+    const chosen = state.filters[name];
+    if (chosen && !options.has(chosen)) options.set(chosen, [chosen, 0]);
+    const select = $(`by-${name}`);
+    const offered = [...options].filter(([value, [, count]]) => count || value === chosen);
+    const fresh = [["", "Any"], ...offered.map(([value, [label, count]]) => [value, `${label} (${number(count)})`])];
+    if (select.dataset.drawn !== fresh.join())
+      fill(
+        select,
+        fresh.map(([value, text]) => new Option(text, value)),
+      );
+    select.dataset.drawn = fresh.join();
+    select.value = chosen;
+    select.parentNode.classList.toggle("set", Boolean(chosen));
+  }
+}
+
+/** With no match: each single change that would bring some. */
+function waysOut(state) {
+  const ways = Object.keys(FACETS)
+    .filter((name) => state.filters[name])
+    .map((name) => [`Clear the ${name} filter`, { filters: { ...state.filters, [name]: "" } }, { [name]: null }]);
+  if (state.query) ways.push(["Clear the search", { query: "" }, { q: null }]);
+  for (const kind of ["estimated", "warm", "doubted"]) {
+    const show = new Set([...state.show, kind]);
+    ways.push([`Show ${kind} figures`, { show }, { show: [...show].join() }]);
+  }
+  const buttons = ways.flatMap(([text, relaxed, changes]) => {
+    const count = all.select({ ...state, ...relaxed }).points.length;
+    return count
+      ? [el("button", { type: "button", onclick: () => change(changes) }, `${text} (${plural(count, "point")})`)]
+      : [];
+  });
+  const advice = buttons.length
+    ? "No point matches. Relax one filter:"
+    : all.count
+      ? "No point matches, even with one filter fewer. Try Reset."
+      : "This registry has no points yet.";
+  return el("p", { class: "controls notice plain" }, advice, buttons);
+}
+
+/** The pages of devices and models that the search names. */
+function pages(query) {
+  if (!query.trim()) return [];
+  return [
+    ["hardware", "hardware"],
+    ["model", "models"],
+  ].flatMap(([name, segment]) => {
+    const { labels, values } = all.columns[name];
+    const hits = search(query, labels.map(words));
+    return values
+      .flatMap((id, code) => (hits[code] ? [link(segment, id, labels[code])] : []))
+      .slice(0, 3)
+      .map((each) => [each, " "]);
+  });
+}
+
+function draw(params) {
+  const state = stateOf(params);
+  const { points, counts } = all.select(state);
+  const read = Object.fromEntries([...columns, "peak"].map((key) => [key, all.reader(key, state)]));
+  const width = Math.max($("chart").clientWidth, 300); // before any change, so that it costs no layout
+  view = { state, points, read };
+  if ($("q").value !== state.query) $("q").value = state.query;
+  for (const box of $("show").elements) box.checked = state.show.has(box.value);
+  for (const key of ["x", "y", "currency"]) if ($(key)) $(key).value = state[key];
+  drawFacets(state, counts);
+  fill($("pages"), pages(state.query));
+  fill($("count"), `${number(points.length)} of ${plural(all.count, "point")}`);
+  fill($("none"), !points.length && waysOut(state));
+  const axes = [state.x, state.y].map((key) => ({ key, label: heading(key, state), read: read[key] }));
+  fill($("chart"), scatter(all, points, axes, describe, width));
+  columns.forEach((key, index) => {
+    const header = $("table").querySelectorAll("th")[index];
+    fill(header.firstChild, heading(key, state));
+    header.ariaSort = key === state.sort ? (state.descending ? "descending" : "ascending") : null;
+  });
+  const shown = ordered(points, read[state.sort], state.descending, state.rows);
+  fill(
+    $("table").querySelector("tbody"),
+    shown.map((point) =>
+      el(
+        "tr",
+        {},
+        columns.map((key) => cell(key, point, read[key], state)),
+      ),
+    ),
+  );
+  $("table").hidden = !points.length;
+  $("more").hidden = shown.length === points.length;
+}
+
+function download() {
+  const { state, points, read } = view;
+  const flagged = (kind) => (point) => numbers.filter((key) => read[key](point) && all.is(kind, key, point)).join(" ");
+  const fields = [
+    ["Sweep", all.sweepId],
+    ...[...Object.keys(NAMES), "devices", "outcome", "standing"].map((key) => [
+      NAMES[key] ?? key,
+      (point) => all.label(key, point),
+    ]),
+    ...numbers.map((key) => [heading(key, state), (point) => read[key](point) || null]),
+    ["price date", (point) => all.price(point, state.currency)?.[1]],
+    ["context configured", all.configured],
+    ["estimated", flagged("estimated")],
+    ["doubted", flagged("doubted")],
+  ];
+  // A leading apostrophe keeps a spreadsheet from running text as a formula.
+  const quoted = (value) =>
+    typeof value === "string"
+      ? `"${value.replace(/^(?=\s*[=+\-@]|[\t\r])/, "'").replaceAll('"', '""')}"`
+      : (value ?? "");
+  const rows = ordered(points, read[state.sort], state.descending, points.length).map((point) =>
+    fields.map(([, get]) => get(point)),
+  );
+  const text = [fields.map(([name]) => name), ...rows].map((row) => `${row.map(quoted).join(",")}\r\n`).join("");
+  el("a", {
+    href: URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" })),
+    download: "points.csv",
+  }).click();
+}
+
+function chooser(id, label, key, options = []) {
+  const select = el(
+    "select",
+    { id, "aria-label": label, onchange: () => change({ [key]: select.value, rows: null }) },
+    options.map(([value, text]) => new Option(text, value)),
+  );
+  return el("label", {}, `${label} `, select);
+}
+
+function sortBy(key) {
+  const descending = view.state.sort === key ? !view.state.descending : key in NUMBERS && key !== "ttft";
+  change({ sort: `${descending ? "-" : ""}${key}` });
+}
+
+const axisOptions = numbers.map((key) => [key, key === "value" ? "Speed for the price" : NUMBERS[key]]);
+fill(
+  $("filters"),
+  Object.entries(FACETS).map(([name, label]) => chooser(`by-${name}`, label, name)),
+);
+fill(
+  $("axes"),
+  chooser("x", "Across", "x", axisOptions),
+  chooser("y", "Up", "y", axisOptions),
+  currencies.length > 0 &&
+    chooser(
+      "currency",
+      "Prices in",
+      "currency",
+      currencies.map((code) => [code, code]),
+    ),
+);
+fill(
+  $("table").querySelector("tr"),
+  columns.map((key) =>
+    el("th", { class: key in NUMBERS && "num" }, el("button", { type: "button", onclick: () => sortBy(key) })),
+  ),
+);
+$("q").addEventListener("input", () => change({ q: $("q").value, rows: null }, "q"));
+$("show").addEventListener("change", () =>
+  change({
+    show: [...$("show").elements]
+      .filter((box) => box.checked)
+      .map((box) => box.value)
+      .join(),
+  }),
+);
+$("more").addEventListener("click", () => change({ rows: view.state.rows + STEP }, "rows"));
+$("csv").addEventListener("click", download);
+$("filter-box").open = innerWidth > 640;
+$("tool").hidden = false;
+const change = followUrl(draw);
