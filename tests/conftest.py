@@ -1,7 +1,12 @@
+import json
 import os
 from pathlib import Path
 
 import pytest
+from jsonschema import Draft202012Validator
+from referencing import Registry, Resource
+
+from synthetic import Synthetic
 
 
 @pytest.fixture(scope="session")
@@ -11,3 +16,34 @@ def corpus():
     if not folder:
         pytest.skip("set INDEX_CORPUS to a folder of real records and tool output")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def registry(tmp_path):
+    return Synthetic(tmp_path / "registry of 结果")
+
+
+@pytest.fixture(autouse=True)
+def plain_git(monkeypatch):
+    """Tests commit under their own name, whatever the user's git settings are."""
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    for role in ("AUTHOR", "COMMITTER"):
+        monkeypatch.setenv(f"GIT_{role}_NAME", "test")
+        monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.org")
+
+
+@pytest.fixture(scope="session")
+def v1_errors(corpus):
+    """A function that lists what the public v1 schemas refuse under a root."""
+    schemas = {file.name: json.loads(file.read_text()) for file in (corpus / "v1-schemas").glob("*.json")}
+    known = Registry().with_resources((each["$id"], Resource.from_contents(each)) for each in schemas.values())
+
+    def errors(root):
+        for file in sorted((root / "registry").rglob("*.json")):
+            folder = file.relative_to(root).parts[1]
+            name = {"collections": "index", "recipes": "index-recipes"}.get(file.stem) if folder == "index" else folder
+            if schema := schemas.get(f"{name}.schema.json"):
+                for error in Draft202012Validator(schema, registry=known).iter_errors(json.loads(file.read_bytes())):
+                    yield file.stem, error.message
+
+    return lambda root: list(errors(root))

@@ -1,0 +1,117 @@
+import csv
+import io
+import json
+
+import pandas
+import pytest
+
+from synthetic import row
+
+
+def spread(decode, stddev, samples=5, context=4096, **more):
+    return row(1, context, stream=decode, decode_tok_s_per_stream_stddev=stddev, samples=samples, **more)
+
+
+def cells(registry, *ids):
+    return {(pair["conditions"], pair["figure"]): pair["cells"] for pair in registry.json("compare", *ids)["pairs"]}
+
+
+@pytest.mark.parametrize(
+    ("other", "verdict", "code"),
+    [
+        (spread(110, 1), "faster", 0),
+        (spread(90, 1), "slower", 1),
+        (spread(97, 1), "slower", 0),
+        (spread(90, 20), "within noise", 0),
+        (spread(90, 1, samples=1), "too few samples", 1),
+        (spread(99, None), "too few samples", 0),
+    ],
+)
+def test_a_pair_reads_by_its_spread(registry, other, verdict, code):
+    registry.deploy("a", [spread(100, 1)])
+    registry.deploy("b", [other])
+    ((_, cell),) = cells(registry, "a-sweep", "b").values()
+    assert (cell["verdict"], cell["ratio"]) == (verdict, other["decode_tok_s_per_stream"] / 100)
+    registry.run("compare", "a", "b", "--fail-on-regression", 5, code=code)
+
+
+def test_only_matching_points_get_a_ratio(registry):
+    registry.deploy("a", [row(1, 4096, 100), row(1, 8192, 90), row(4, 4096, 300)])
+    registry.deploy("b", [row(1, 4200, 50, cache="cold"), row(1, 8192, 95, cache="warm"), row(4, 4096, 200)])
+    found = {
+        key: [cell["text"] for cell in pair]
+        for key, pair in cells(registry, "a", "b").items()
+        if key[1].endswith("stream")
+    }
+    assert list(found.values()) == [
+        ["100", "50 (0.50 ×, too few samples)"],
+        ["90", "not measured"],
+        ["not measured", "95"],
+        ["≈ 75", "≈ 50"],
+    ]
+    assert "paired as cold" in registry.run("compare", "a", "b", "--format", "markdown").stdout
+
+
+def test_what_differs_comes_first(registry):
+    rig = {"source": {"rig": {"power_limit_w": 70}, "engine": {"commit": "abc1234"}}}
+    registry.deploy(
+        "b", [row(decode=90)], rig, launch__asset_ids=[], launch__arguments=["--model", "acme/Tiny-8B", "--mtp=3"]
+    )
+    names = {each["name"] for each in registry.json("compare", "tiny", "b")["differences"]}
+    assert names == {"Engine version", "Engine commit", "Power limit", "Patches", "Speculation", "--mtp"}
+    registry.run("compare", "tiny", code=2)
+
+
+def test_history_has_a_line_a_device_and_marks_changes_beyond_the_noise(registry):
+    registry.put("hardware", id="other-24gb", name="Other")
+    for version, speed, card in [("2", 100, "card"), ("3", 100.5, "card"), ("10", 80, "card"), ("3", 50, "other")]:
+        dated = {"measured_at": f"2025-01-{version:0>2}", "accepted_at": None}
+        registry.deploy(
+            f"{card}{version}",
+            [spread(speed, 1, context=512)],
+            dated,
+            engine__version=version,
+            hardware_id=f"{card}-24gb",
+        )
+    page = registry.page("recipes/card2")
+    assert (page.count(">▼<"), page.count(">▲<")) == (1, 0)
+    assert all(text in page for text in ("</svg>Card 4000</li>", "</svg>Other</li>", "within noise"))
+
+
+def test_query_filters_sorts_and_hides(registry):
+    rows = [
+        row(1, 512, 9000, prefill=50),
+        row(2, 512, 9900),
+        row(1, 512, 60, cache="warm"),
+        row(1, 32768, outcome="oom"),
+    ]
+    registry.deploy("b", rows, engine__name="llama-cpp")
+
+    def speeds(*options):
+        return [each["decode_tok_s_per_stream"] for each in registry.json("query", *options)]
+
+    assert speeds() == [100, 70, None, None]
+    assert speeds("--reverse") == [70, 100, None, None]
+    assert speeds("--engine", "llama.cpp", "--show", "all") == [9000, 4950, 60, None]
+    assert speeds("4000", "tiyn", "vllm", "--concurrency", 4, "--capability", "chat", "--context", "4k") == [70]
+    assert "4 without --vendor" in registry.run("query", "--vendor", "amd").stderr
+    best = registry.json("query", "--currency", "GBP", "--sort", "value")[0]
+    assert (best["tok_s_per_1000"], best["price_date"]) == (175, "2025-01-10")
+
+
+def test_exports_hold_one_table_and_keep_text_as_text(registry, tmp_path):
+    registry.put("model", name="=1+1")
+    registry.put("speed-sweep", rows__0__power_w=200, rows__0__note="@x")
+    for ending in ("csv", "json", "parquet"):
+        registry.run("export", "--out", tmp_path / f"points.{ending}")
+    first, _ = csv.DictReader(io.StringIO((tmp_path / "points.csv").read_text("utf-8-sig")))
+    assert (first["model"], first["note"], first["tokens_per_joule"], first["peak_vram_gb"]) == (
+        "'=1+1",
+        "'@x",
+        "0.5",
+        "",
+    )
+    frame, rows = pandas.read_parquet(tmp_path / "points.parquet"), json.loads((tmp_path / "points.json").read_text())
+    assert list(frame.columns) == list(first) == list(rows[0])
+    assert frame["model"][0] == rows[0]["model"] == "=1+1"
+    assert (registry.build() / "data/points.csv").read_bytes() == (tmp_path / "points.csv").read_bytes()

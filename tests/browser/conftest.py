@@ -1,0 +1,73 @@
+import os
+import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from synthetic import run
+
+PROJECT = Path(__file__).parents[2]
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+
+def need(found, what):
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+    return found
+
+
+@pytest.fixture(scope="session")
+def browser():
+    program = need(shutil.which("chromium") or shutil.which("chromium-browser"), "chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture(scope="session")
+def axe():
+    file = PROJECT / "node_modules/axe-core/axe.min.js"
+    need(file.exists(), "axe-core: run `make node_modules/.installed`")
+    return file.read_text()
+
+
+class Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture(scope="session")
+def publish(tmp_path_factory):
+    """Builds a registry under a sub-path of a loopback server, and gives its address."""
+    top = tmp_path_factory.mktemp("www")
+    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=top))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+
+    def build(root):
+        name = f"site-{len(list(top.iterdir()))}"
+        run("build", "--root", root, "--out", top / name / "sub", "--keep-going")
+        return f"http://127.0.0.1:{server.server_port}/{name}/sub/"
+
+    yield build
+    server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def project_site(publish):
+    return publish(PROJECT)
+
+
+@pytest.fixture
+def page(browser):
+    """A page whose test fails on any console error or dialog."""
+    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+    page, problems = context.new_page(), []
+    page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+    page.on("pageerror", lambda error: problems.append(str(error)))
+    page.on("dialog", lambda dialog: (problems.append("a script ran"), dialog.dismiss()))
+    yield page
+    context.close()
+    assert problems == []

@@ -1,0 +1,92 @@
+"""The fit sum and the pairing of points exist in Python and in the browser. The same cases hold them together."""
+
+import json
+from random import Random
+
+import pytest
+from playwright.sync_api import expect
+
+from fit_cases import CHECKS
+from inference_index.analysis.memory import KV_BYTES
+from inference_index.records.geometry import geometry_from_config
+from synthetic import row
+
+FIT = """async ([need, weights]) => {
+    const { answer } = await import("../static/fit-sum.js");
+    const { load } = await import("../static/page.js");
+    const [model, { coefficients }] = [await load("data/fit/tiny-8b.json"), await load("data/fit.json")];
+    return answer(model, weights ? [{ id: null, size_gb: weights }] : model.weights, "card-24gb", need, coefficients);
+}"""
+PAIRS = """async (ids) => {
+    const { pairs, differences } = await import("../static/pairing.js");
+    const { load } = await import("../static/page.js");
+    const { runs, rules } = await load("data/compare.json");
+    const bundles = await Promise.all(runs.map((run) => load(`data/compare/${run[3]}.json`)));
+    const sides = ids.map((id) => bundles.flat().find((side) => side.id === id));
+    return [pairs(sides, rules), differences(sides)];
+}"""
+
+
+@pytest.mark.parametrize(("config", "options"), [check[:2] for check in CHECKS])
+def test_the_fit_page_and_the_command_agree(page, publish, registry, config, options):
+    registry.put("model-geometry", **geometry_from_config(config))
+    registry.put("speed-sweep", rows=[row(1, 30000, 50), row(2, 30000, outcome="oom"), row(1, 200000)])
+    registry.put("recipe", serving__kv_cache_dtype="fp8")
+    asked = ["fit", "--hardware", "card-24gb", "--model", "tiny-8b"]
+    words = options.replace("kv-dtype", "kv").split()
+    query = "&".join(f"{name[2:]}={value}" for name, value in zip(words[::2], words[1::2], strict=True))
+    page.goto(f"{publish(registry.root)}fit/?hardware=card-24gb&model=tiny-8b&{query}")
+    printed = registry.json(*asked, *options.split())
+    expect(page.locator("#verdict")).to_contain_text(f"{printed['verdict']} at", ignore_case=True)
+    expect(page.locator("#verdict")).to_contain_text(f"≈ {int(printed['kv_cache_mib'] + 0.5):,} MiB")
+
+    random = Random(options)
+    for _ in range(20):
+        need = {"context": random.choice([700, 30000, 200000]), "kv_dtype": random.choice(list(KV_BYTES))}
+        need |= {"concurrency": random.choice([1, 2]), "devices": random.choice([1, 1, 16]), "ubatch": 256}
+        need |= {"draft_gb": random.choice([0, 1.1]), "engine": random.choice(["vLLM", "llama.cpp", "ik_llama.cpp"])}
+        weights = random.choice([0, 0, 16])
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in need.items()]
+        ours = registry.json(*asked, *flags, "--weights-gb", weights)
+        theirs = page.evaluate(FIT, [need | {"memory_gib": 24, "dtype_asked": True}, weights])
+        for key in ("verdict", "kv_cache_mib", "ways_out"):
+            assert theirs[key] == ours[key]
+        for key in ("parts", "measured", "largest_context", "largest_tight_context"):
+            assert theirs["weights"][0][key] == ours["weights"][0][key]
+        assert [(e["kind"], e["text"]) for e in theirs["evidence"]] == [
+            (e["kind"], e["text"]) for e in ours["evidence"]
+        ]
+
+
+def test_the_compare_page_and_the_command_agree(page, publish, registry):
+    random = Random(1)
+
+    def any_row():
+        speed = random.randint(80, 90)
+        spread = {
+            "decode_tok_s_per_stream_stddev": random.choice([None, 0, 1, 4]),
+            "samples": random.choice([1, 3, 30]),
+        }
+        state = random.choice(
+            [{}, {}, {"cache": "cold"}, {"cache": "warm"}, {"outcome": "oom"}, {"context_scope": "configured"}]
+        )
+        decode = random.choice([{"stream": speed}, {"stream": speed}, {"decode": speed}, {"stream": 9000}, {}])
+        context = random.choice([None, 4000, 4096, 4300])
+        return row(random.choice([1, 4]), context, ttft=random.choice([None, 900, 950]), **spread, **state, **decode)
+
+    ids = ["a", "b", "c", "d"]
+    for name in ids:
+        registry.deploy(name, [any_row() for _ in range(120)], engine__version=name)
+    page.goto(f"{publish(registry.root)}compare/?{'&'.join(f'id={name}' for name in ids)}")
+    pairs, differences = page.evaluate(PAIRS, ids)
+    printed = registry.json("compare", *ids)
+
+    def gist(pair):
+        cells = [
+            (cell["value"], cell["ratio"], cell["verdict"], cell["text"].partition(" (")[0]) for cell in pair["cells"]
+        ]
+        return pair["conditions"], pair["figure"], pair["caveats"], cells
+
+    assert list(map(gist, pairs)) == list(map(gist, printed["pairs"]))
+    assert differences == [[each["name"], *each["values"]] for each in printed["differences"]]
+    assert all(verdict in json.dumps(pairs) for verdict in ("faster", "slower", "within noise", "too few samples"))

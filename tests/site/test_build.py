@@ -1,0 +1,131 @@
+import errno
+import os
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+
+import httpx
+import pytest
+
+from inference_index.site.serve import Preview, make_server
+from site_links import broken_links
+from synthetic import row
+
+
+def contents(folder):
+    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def test_errors_stop_the_build_unless_it_keeps_going(registry):
+    site = registry.build()
+    before = contents(site)
+    registry.put("recipe", hardware_id="gone")
+    registry.write("registry/model/tiny-8b.json", "{")
+    registry.run("build", code=1)
+    assert contents(site) == before
+    assert "There is no device `gone`" in registry.page("recipes/tiny", "--keep-going")
+    assert "Not JSON" in (site / "models/tiny-8b/index.html").read_text()
+    assert broken_links(site) == []
+
+
+def test_a_folder_that_it_did_not_make_is_left_alone(registry, tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/index.html").write_text("mine")
+    for out in (tmp_path / "mine", registry.root, registry.root / "registry/new"):
+        registry.run("build", "--out", out, code=1)
+    assert list(contents(tmp_path / "mine").values()) == [b"mine"]
+
+
+def test_a_rebuild_touches_only_what_changed(registry):
+    registry.put("benchmark", id="old")
+    site = registry.build()
+    (site / "CNAME").write_text("example.org")
+    stamp = (site / "recipes/tiny/index.html").stat().st_mtime_ns
+    registry.file("benchmark", "old").unlink()
+    registry.build()
+    assert (site / "recipes/tiny/index.html").stat().st_mtime_ns == stamp
+    assert not list(site.rglob("old*"))
+    assert (site / "CNAME").exists()
+    assert "0 files written" in registry.run("build").stdout
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_builds_are_the_same_whatever_the_workers_zone_and_locale(registry, tmp_path, method):
+    registry.commit()
+    start = f"import multiprocessing as m; m.set_start_method('{method}'); from inference_index.cli import main; main()"
+    command = [
+        sys.executable,
+        "-c",
+        start,
+        "build",
+        "--root",
+        registry.root,
+        "--out",
+        tmp_path / "other",
+        "--jobs",
+        "2",
+    ]
+    subprocess.run(
+        command, check=True, env=os.environ | {"TZ": "Pacific/Kiritimati", "LC_ALL": "C", "PYTHONHASHSEED": "7"}
+    )
+    assert contents(tmp_path / "other") == contents(registry.build("--jobs", 1))
+
+
+class Killed(BaseException):
+    pass
+
+
+@contextmanager
+def failing(monkeypatch, after, error):
+    """The file system stops taking renames after a few, and nothing can be cleaned up."""
+    replace, calls = os.replace, iter(range(after))
+
+    def stop(*paths):
+        if next(calls, None) is None:
+            raise error
+        replace(*paths)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", stop)
+        patch.setattr(os, "unlink", lambda *_, **__: None)
+        yield
+
+
+@pytest.mark.parametrize("after", [0, 1, 2, 5])
+@pytest.mark.parametrize("command", ["build", "fmt"])
+def test_a_killed_command_leaves_whole_files_and_finishes_next_time(registry, monkeypatch, tmp_path, command, after):
+    site = registry.build()
+    registry.deploy("new", [row(decode=7)])
+    for file in registry.root.glob("registry/*/*.json"):
+        file.write_text(file.read_text() + " ")
+    with failing(monkeypatch, after, Killed), pytest.raises(Killed):
+        registry.run(command)
+    assert registry.findings() == []
+    assert all(page.read_text().endswith("</html>") for page in site.rglob("*.html"))
+    registry.run(command)
+    registry.run("build", "--out", tmp_path / "fresh")
+    assert contents(registry.build()) == contents(tmp_path / "fresh")
+    assert not list(registry.root.rglob("*.tmp"))
+
+
+def test_a_full_disk_gets_a_message(registry, monkeypatch):
+    with failing(monkeypatch, 3, OSError(errno.ENOSPC, "No space left on device")):
+        assert "No space left" in registry.run("build", code=1).stderr
+    assert broken_links(registry.build()) == []
+
+
+def test_serve_answers_on_loopback_and_follows_edits(registry):
+    with make_server(Preview(registry.root, lambda audit: None), 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        host, port = server.server_address
+        assert host == "127.0.0.1"
+        with httpx.Client(base_url=f"http://{host}:{port}", follow_redirects=True, trust_env=False) as client:
+            assert "Tiny 8B" in client.get("/recipes/tiny").text
+            registry.put("model", name="Renamed")
+            assert "Renamed" in client.get("/recipes/tiny/").text
+            assert client.get("/static/page.js").headers["content-type"].startswith("text/javascript")
+            assert client.get("/%2e%2e/index.toml").status_code == 404
+            registry.write("index.toml", "[")
+            assert "not TOML" in client.get("/").text
+        server.shutdown()
