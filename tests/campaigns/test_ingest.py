@@ -182,6 +182,7 @@ def test_what_is_no_sound_archive_is_refused(scratch, ingest, tmp_path):
     for content in (b"", b"PK\x03\x04 a zip", sound[:50_000], bomb.tobuf()):
         (tmp_path / "bad").write_bytes(content)
         assert "not a tar archive, or is damaged" in scratch.run("campaign ingest run", tmp_path / "bad", code=1).stderr
+    assert "far over the limits" in ingest({"m/" * 5000 + "1k_1_c1.status": "pass"}, code=1).stderr
     assert "expects results at" in ingest({"m/other.json": "{}"}, code=1).stderr
     assert not scratch.records("speed-sweep")
 

@@ -59,6 +59,7 @@ def test_new_refuses_and_writes_nothing(scratch, arguments, code, message):
     [
         ("[matrix]", "[matrix", "", "not TOML"),
         ("[matrix]", "x = " + "[" * 5000, "", "not TOML"),
+        ("title = ", "title =\u00a0", "", "no-break space"),
         ("exclude", "exlude", "/matrix/exlude", "Did you mean `exclude`"),
         ('"8k"', '"8 kilo"', "/matrix/input/1", "not a token count"),
         ("[1, 4,", "[0, 4,", "/matrix/concurrency/0", "greater than or equal to 1"),
@@ -73,7 +74,7 @@ def test_new_refuses_and_writes_nothing(scratch, arguments, code, message):
 )
 def test_a_broken_plan_is_a_finding(scratch, old, new, pointer, message):
     plan = plan_campaign(scratch, ["m"]) / "campaign.toml"
-    plan.write_text(plan.read_text().replace(old, new))
+    plan.write_text(plan.read_text().replace(old, new), "utf-8")
     [finding] = campaign_findings(scratch, 1)
     assert (finding["path"], finding["pointer"], finding["level"]) == ("campaigns/run/campaign.toml", pointer, "error")
     assert message in finding["message"]

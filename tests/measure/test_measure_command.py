@@ -153,6 +153,17 @@ def test_another_engine_version_than_the_recipes_is_recorded_as_run(scratch, ser
     assert (engine["version"], "commit" in engine) == ("1.2.3", False)
 
 
+@pytest.mark.parametrize(("name", "gib", "watts"), [("NVIDIA GeForce RTX 4090", 20, 300), ("NVIDIA H200", None, None)])
+def test_memory_and_power_come_only_from_the_recipes_device(scratch, server, monkeypatch, name, gib, watts):
+    monkeypatch.setattr(Gpus, "find", lambda count: Gpus(handles=[name]))
+    monkeypatch.setattr(Gpus, "_ask", lambda self, function, *_: name if function.endswith("Name") else None)
+    monkeypatch.setattr(Gpus, "_read", lambda self: (20 << 30, 300_000))
+    said = measure(scratch, server, f"{DEPLOYMENT} {GRID}").stderr
+    row = scratch.only("speed-sweep")["rows"][0]
+    assert (row["peak_vram_gb"], row.get("power_w")) == (gib, watts)
+    assert ("The device in use here is NVIDIA H200" in said) == (gib is None)
+
+
 def test_a_campaign_runs_what_is_left_and_keeps_raw_timings(scratch, server):
     folder = plan(scratch, "a", "b")
     assert "Say which mode" in measure(scratch, server, "--campaign c", code=1).stderr

@@ -16,6 +16,8 @@ from typing import IO, Any, cast
 from inference_index import limits
 from inference_index.errors import RegistryError
 
+_HEADER_BYTES = 128 * limits.MIB  # all together; a usual member has 1.5 KiB
+
 
 @dataclass(frozen=True)
 class Member:
@@ -78,11 +80,14 @@ class _Header(tarfile.TarInfo):
 
 def _in_tar(run: Path) -> Iterator[Member]:
     with tarfile.open(run, tarinfo=_Header) as archive:
-        for header in archive:
+        header_bytes = 0
+        while header := archive.next():
+            archive.members.clear()  # type: ignore[attr-defined]  # tarfile would keep every header
+            header_bytes += header.offset_data - header.offset
+            if header_bytes > _HEADER_BYTES or len(header.name) > 4096 or len(header.pax_headers) > 1000:
+                raise RegistryError(f"{run.name} has names or headers far over the limits of any file system.")
             name = PureWindowsPath(header.name)  # reads both kinds of slash, and drives
             if name.anchor or ".." in name.parts:
                 raise RegistryError(f"{run.name} holds {header.name[:200]!r}, which leads outside its folder.")
-            if len(header.name) > 4096:
-                raise RegistryError(f"{run.name} holds a name over the limit of 4,096 characters.")
             opener = cast(Callable[[], IO[bytes]], partial(archive.extractfile, header))
             yield Member(name.as_posix(), header.size, header.mtime, opener if header.isfile() else None)

@@ -30,6 +30,13 @@ PLAN_BYTES = limits.MIB
 # A measured point has a cold and a warm row.
 MAX_POINTS = limits.SWEEP_ROWS // 2
 MAX_CONCURRENCY = 16_384
+# Faults that an editor does not show, or that the parser's message does not explain.
+_PASTED = {
+    rb"\r(?!\n)": "Its lines end in a lone carriage return; save it with LF or CRLF.",
+    rb"(?m)^```": "Take out the Markdown fence.",
+    rb"\xc2\xa0": "It holds a no-break space; type a plain one.",
+    rb"\xe2\x80[\x9c\x9d]": "It holds curly quotes; type straight ones.",
+}
 
 
 class PlanError(RegistryError):
@@ -164,8 +171,10 @@ def parse_plan(raw: bytes, path: str) -> Plan:
     except ValidationError as failure:
         raise PlanError(path, [_worded(fault) for fault in failure.errors()[:20]]) from None
     except (ValueError, RecursionError) as error:
+        cause = next((cause for sign, cause in _PASTED.items() if re.search(sign, raw)), "")
+        message = f"It is not TOML: {error}. {cause}".strip()
         line = re.search(r"at line (\d+)", str(error))
-        raise PlanError(path, [("", f"It is not TOML: {error}.")], int(line[1]) if line else None) from None
+        raise PlanError(path, [("", message)], int(line[1]) if line else None) from None
     if faults := [*_mode_faults(plan), *_matrix_faults(plan), *_pattern_faults(plan)]:
         raise PlanError(path, faults)
     return plan

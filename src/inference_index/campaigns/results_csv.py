@@ -1,30 +1,26 @@
 """results.csv: every planned point of a campaign, for a spreadsheet or for the table importer."""
 
-import csv
-import io
 import re
 
 from inference_index.campaigns.campaign import Campaign
 from inference_index.campaigns.evidence import Evidence
 from inference_index.records.rows import RowFields
+from inference_index.spreadsheet import spreadsheet_csv
 
 _FIRST = ("mode", "planned_point", "outcome", "marker", "cache_state")
 COLUMNS = (*_FIRST, *(key for key in RowFields.__annotations__ if key not in _FIRST))
 
-# What a spreadsheet would run as a formula, or turn into a number, a date or a truth value.
-_NOT_TEXT = re.compile(r"(?i)[\s=+\-@']|(?:[\d.:/, -]+(?:e\d+)?|true|false)$")
-
 
 def results_csv(campaign: Campaign) -> bytes:
-    out = io.StringIO()
-    writer = csv.DictWriter(out, COLUMNS, extrasaction="ignore", lineterminator="\n")
-    writer.writeheader()
-    for state in campaign.modes:
-        for cell in state.cells:
-            for row in cell.rows or [Evidence().row(cell.point)]:
-                writer.writerow({key: _cell(value) for key, value in {**row, "mode": state.mode.name}.items()})
-    return out.getvalue().encode("utf-8-sig")  # without the mark, Excel reads it in the local code page
+    rows = (
+        {**row, "mode": _as_text(state.mode.name)}
+        for state in campaign.modes
+        for cell in state.cells
+        for row in cell.rows or [Evidence().row(cell.point)]
+    )
+    return spreadsheet_csv(COLUMNS, rows)
 
 
-def _cell(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and _NOT_TEXT.match(value) else value
+def _as_text(name: str) -> str:
+    """A spreadsheet would turn a mode such as 0.10 or 1-2 into a number or a date."""
+    return f"'{name}" if re.fullmatch(r"(?i)[0-9.-]+(?:e[0-9]+)?|true|false", name) else name

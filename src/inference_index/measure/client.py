@@ -68,16 +68,20 @@ class Client:
             return self.url.host == "localhost"
         return address.is_loopback or address.is_unspecified
 
-    def models(self) -> list[str]:
-        """The names that the server answers to. Doubles as the check that it is alive."""
+    def check_alive(self) -> httpx.Response:
         try:
             response = self._http.get("v1/models", timeout=_QUERY_TIMEOUT_S)
         except httpx.HTTPError as error:
             raise ServerDown(f"the server at {self.url} does not answer ({error})") from None
-        if response.status_code in (401, 403):
-            raise RegistryError(f"the server at {self.url} wants a valid API key; put it in {API_KEY_VARIABLES[0]}")
         if response.is_server_error:
             raise ServerDown(f"the server at {self.url} is not ready (HTTP {response.status_code})")
+        return response
+
+    def models(self) -> list[str]:
+        """The names that the server answers to."""
+        response = self.check_alive()
+        if response.status_code in (401, 403):
+            raise RegistryError(f"the server at {self.url} wants a valid API key; put it in {API_KEY_VARIABLES[0]}")
         try:
             return [str(model["id"]) for model in response.json()["data"]]
         except (ValueError, LookupError, TypeError):

@@ -53,7 +53,7 @@ class Runner:
             on_sample(cold)
             outcomes = {fault.outcome for fault in samples[-1].faults}
             if outcomes and "oom" not in outcomes:
-                self.client.models()
+                self.client.check_alive()
             if outcomes & {"oom", "timeout"}:  # another try would cost much and end alike
                 break
         return Timings(point, samples, template_tokens=max(0, math.ceil(self.sizer.overhead)))
