@@ -1,6 +1,7 @@
 """The `index` command. Each subcommand is a module, imported only when it runs."""
 
 import errno
+import gc
 import io
 import os
 import sys
@@ -85,6 +86,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a Windows code page lacks ≈ and most names
+    gc.set_threshold(200_000, 20, 100)  # a registry is millions of objects that hold no cycles
     try:
         index()
     except Exception as error:

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from inference_index.findings import Finding, pointer
-from inference_index.records.loose import Path, leaves
+from inference_index.records.jsontext import squeeze
+from inference_index.records.loose import Path
 
 REDACTED = "[redacted]"
 
@@ -27,7 +29,7 @@ _BY_PLACE = {
     "key or password on a command line": rf"(?i:--(?:[a-z]+-){{0,3}}(?P<name>{_NAME})) +[\"']?{_VALUE}",
 }
 _PATTERNS = [(kind, re.compile(pattern)) for kind, pattern in (_BY_FORM | _BY_PLACE).items()]
-_SECRET_KEY = re.compile(rf"{_NAME}$", re.IGNORECASE)
+_names_a_secret = lru_cache(maxsize=4096)(re.compile(rf"{_NAME}$", re.IGNORECASE).search)
 # A vocabulary's special tokens, and speeds "per token", are no credentials.
 _MODEL_TOKEN = re.compile(
     r"(?i)(?:eos|bos|pad|unk|sep|cls|mask|stop|start|end|first|last|next|per|image|special)[-_ ]?token$"
@@ -42,16 +44,24 @@ _PRIVATE = re.compile(
     r"(?!(?i:user|username|you|me|ubuntu|runner|app|shared|public|default)\b)[^\W\d][\w.-]*)"
     r"|(?<![\w.+-])(?:10\.\d{1,3}|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.\d{1,3}\.\d{1,3}(?![\w-]|\.\d)"
 )
-# One quick look at a squeezed file decides whether it needs the patterns above.
+# A quick look at a squeezed file decides whether it needs the patterns above. Each begins with a literal, which the
+# regex engine finds far sooner than an alternation.
 _HINTS = [
-    *(re.compile(pattern) for pattern in (rb"token[^si_]", rb"://[^/\"]*@", rb"\\u00[2-7]", rb"\"10\.\d+\.\d+\.\d")),
-    re.compile(rb"key(?<!hardware_key)|hf_[a-z0-9]{30}|gh[pousr]_|github_pat|glpat-|xox.-|akia|sk-|nvapi-|aizasy|"
-               rb"secret|passw|passp|bearer|/home/|/users/|\\users|192\.168\.|172\.\d\d\.|10\.\d+\.\d+\.\d"),
-]  # fmt: skip
+    re.compile(pattern)
+    for pattern in rb"""
+        token[^si_] key(?<!hardware_key) secret pass[wp] bearer ://[^/"]*@ hf_[a-z0-9]{30} gh[pousr]_ github_pat glpat-
+        xox.- akia sk- nvapi- aizasy /home/ users[/\\] 10\.\d+\.\d+\.\d 192\.168\. 172\.\d\d\. \\u00[2-7]
+    """.split()
+]
 
 
 def worth_scanning(squeezed: bytes) -> bool:
     return any(hint.search(squeezed) for hint in _HINTS)
+
+
+@lru_cache(maxsize=8192)
+def _is_dull(value: str) -> bool:
+    return not worth_scanning(squeeze(value.encode()))
 
 
 def _is_secret(name: str, value: str) -> bool:
@@ -116,20 +126,19 @@ def scrub(data: dict[str, Any], path: str) -> tuple[dict[str, Any], list[Finding
         if isinstance(value, dict):
             return {(safe := clean(key, at, None)): clean(child, (*at, safe), key) for key, child in value.items()}
         if isinstance(value, list):
-            flags = [None, *(item if str(item).startswith("--") else None for item in value)]
+            flags = [None, *(item if isinstance(item, str) and item.startswith("--") else None for item in value)]
             return [clean(child, (*at, index), flags[index]) for index, child in enumerate(value)]
         if not isinstance(value, str):
             return value
-        if found := next(find_secrets(value), None):
-            findings.append(_secret_finding(found[0], path, pointer(*at)))
-            return redact(value)
-        if isinstance(name, str) and _SECRET_KEY.search(name) and _is_secret(name, value):
+        if not _is_dull(value):
+            if "version" not in str(name) and (match := _PRIVATE.search(value)):
+                findings.append(_private_finding(match, path, pointer(*at)))
+            if found := next(find_secrets(value), None):
+                findings.append(_secret_finding(found[0], path, pointer(*at)))
+                return redact(value)
+        if isinstance(name, str) and _names_a_secret(name) and _is_secret(name, value):
             findings.append(_secret_finding("key or password", path, pointer(*at)))
             return REDACTED
         return value
 
-    cleaned = clean(data, (), None)
-    for at, value in leaves(cleaned):
-        if isinstance(value, str) and "version" not in str(at[-1]) and (match := _PRIVATE.search(value)):
-            findings.append(_private_finding(match, path, pointer(*at)))
-    return cleaned, findings
+    return clean(data, (), None), findings

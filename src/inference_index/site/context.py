@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
+from html import escape
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import quote
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from inference_index.analysis.listing import title_of
 from inference_index.checks.identity import is_usable
@@ -43,6 +44,7 @@ def inert_name(path: str) -> str:
     return path if suffixes and suffixes[-1] in _INERT and not active else f"{path}.txt"
 
 
+@lru_cache(maxsize=4096)
 def address(collection: str, record_id: str) -> str:
     return f"{COLLECTIONS[collection].segment}/{quote(record_id, safe='')}/"
 
@@ -71,7 +73,7 @@ class Site:
         """A link to a record's page, or plain text where it has none."""
         text = text or self.title(collection, record_id)
         if not (self.registry.entry(collection, record_id) and is_usable(record_id)):
-            return escape(text)
+            return Markup(escape(text))
         return Markup(f'<a href="{root}{address(collection, record_id)}">{escape(text)}</a>')
 
     def render(self, template: str, path: str, title: str, **values: Any) -> bytes:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
+from html import escape
 from typing import Any
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from inference_index.analysis.display import shown_status
 from inference_index.analysis.listing import Cell
@@ -28,8 +29,8 @@ def tag(word: str, tone: str | None = None) -> Markup:
 
 def outlink(url: object, text: object = None) -> Markup:
     """A link where the address is http(s), else text."""
-    label = escape(text or url or DASH)
-    return Markup(f'<a href="{escape(url)}" rel="nofollow">{label}</a>') if web_url(url) else label
+    label = escape(str(text or url or DASH))
+    return Markup(f'<a href="{escape(str(url))}" rel="nofollow">{label}</a>' if web_url(url) else label)
 
 
 def table(headers: Iterable[str], rows: Iterable[str], label: str) -> Markup:
@@ -101,12 +102,17 @@ def speed_table(reading: SweepReading, limit: int | None = None) -> Markup:
 
 @lru_cache(maxsize=4096)
 def _label(key: str) -> str:
-    return str(escape(key.replace("_", " ")))
+    return escape(key.replace("_", " "))
+
+
+@lru_cache(maxsize=4096)
+def _text(value: str) -> str:
+    return str(outlink(value)) if value.startswith("http") else escape(value)
 
 
 def _value(value: Any, key: str = "") -> str:
     if isinstance(value, str):
-        return str(outlink(value) if value.startswith("http") else escape(value))
+        return _text(value)
     if value is None:
         return _UNKNOWN
     if isinstance(value, bool):

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
+from html import escape
 from typing import Any
 from urllib.parse import urlencode
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from inference_index.analysis.deployment import Deployment
 from inference_index.analysis.points import OUTCOMES, Figure

@@ -1,0 +1,198 @@
+"""Measures this tool and its peers side by side on synthetic registries, and prints a Markdown table.
+
+Needs hugo and chromium on PATH. `python benchmarks/run.py validate build` runs only those parts.
+"""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import psutil
+from explorer import measure_explorer
+from generate import MIX, generate
+
+BIN = Path(sys.executable).parent
+INDEX = BIN / "index"
+FLOOR = "import json, pathlib, sys\nfor f in pathlib.Path(sys.argv[1]).rglob('*.json'): json.loads(f.read_bytes())"
+SCRATCH = tempfile.TemporaryDirectory()
+WORK = Path(SCRATCH.name)
+
+
+def once(command, *, memory=False):
+    """Seconds, or the peak in MiB over all processes. PSS counts a page that workers share once."""
+    os.sync()
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while memory and process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(each.memory_full_info().pss for each in [process, *process.children(recursive=True)]))
+        time.sleep(0.1)
+    if process.wait():
+        raise SystemExit(f"{command[:3]} failed")
+    return peak / 2**20 if memory else time.perf_counter() - start
+
+
+def timed(*command, runs=3):
+    return statistics.median(once(command) for _ in range(runs))
+
+
+def fresh_folder():
+    return tempfile.mkdtemp(dir=WORK)
+
+
+def report(work, measured, target, met):
+    print(f"| {work} | {measured} | {target} | {'met' if met else '**missed**'} |", flush=True)
+
+
+@cache
+def registry(records):
+    generate(WORK / str(records), records)
+    return WORK / str(records)
+
+
+@cache
+def validate_seconds():
+    return timed(INDEX, "validate", "--root", registry(10_000), runs=5)
+
+
+@cache
+def build_seconds():
+    return statistics.median(
+        once([INDEX, "build", "--root", registry(10_000), "--out", fresh_folder()]) for _ in range(3)
+    )
+
+
+def validate():
+    root, ours = registry(10_000), validate_seconds()
+    floor = timed(sys.executable, "-c", FLOOR, root / "registry", runs=5)
+    report(
+        "`validate`, 10,000 records",
+        f"{ours:.2f} s, {ours / floor:.1f} × reading them ({floor:.2f} s)",
+        "≤ 4 ×",
+        ours <= 4 * floor,
+    )
+    once([INDEX, "schema", "--root", root])
+    peer = sum(
+        once(
+            [
+                BIN / "check-jsonschema",
+                "--schemafile",
+                root / f"schemas/{name}.schema.json",
+                *(root / "registry" / name).iterdir(),
+            ]
+        )
+        for name in MIX
+    )
+    report("against check-jsonschema", f"{peer / ours:.1f} × faster ({peer:.1f} s)", "≥ 9 ×", peer >= 9 * ours)
+
+
+def build():
+    root, ours = registry(10_000), build_seconds()
+    project = shutil.copytree(Path(__file__).parent / "hugo", WORK / "hugo")
+    shutil.copytree(root / "registry", project / "registry")
+    hugo = ["hugo", "--source", project, "--destination"]
+    peer = statistics.median(once([*hugo, fresh_folder()]) for _ in range(3))
+    peer_mib = once([*hugo, out := fresh_folder()], memory=True)
+    if len(list(Path(out).rglob("*.html"))) != 10_000:
+        raise SystemExit("Hugo did not write a page a record")
+    report(
+        "`build`, 10,000 records", f"{ours:.1f} s, {ours / peer:.2f} × Hugo ({peer:.1f} s)", "≤ 0.5 ×", ours <= peer / 2
+    )
+    mib = once([INDEX, "build", "--root", root, "--out", fresh_folder()], memory=True)
+    report("its memory", f"{mib:,.0f} MiB (Hugo: {peer_mib:,.0f} MiB)", "≤ 400 MiB", mib <= 400)
+
+
+def large():
+    for name, small in (("validate", validate_seconds()), ("build", build_seconds())):
+        results = []
+        for memory in (False, True):
+            out = fresh_folder()
+            results.append(
+                once([INDEX, name, "--root", registry(100_000), *(["--out", out] * (name == "build"))], memory=memory)
+            )
+            shutil.rmtree(out)
+        seconds, mib = results
+        measured = f"{seconds:.0f} s, {seconds / small:.1f} × the time at 10,000; {mib:,.0f} MiB"
+        report(f"`{name}`, 100,000 records", measured, "≤ 12 ×; ≤ 2 GiB", seconds <= 12 * small and mib <= 2048)
+
+
+def edit_a_sweep(root, number):
+    file = sorted((root / "registry/speed-sweep").iterdir())[number]
+    sweep = json.loads(file.read_bytes())
+    sweep["rows"][0]["samples"] = 1000 + number
+    file.write_text(json.dumps(sweep))
+    return file
+
+
+def review():
+    root = shutil.copytree(registry(10_000), WORK / "history")
+    git = ["git", "-C", root, "-c", "user.name=benchmark", "-c", "user.email=benchmark@example.org"]
+    once([*git, "init", "--initial-branch=main"])
+    files = sorted(root.glob("registry/*/*.json"))
+    stream = bytearray()
+    for commit in range(1000):
+        stream += b"commit refs/heads/main\ncommitter benchmark <benchmark@example.org> %d +0000\ndata 0\n" % (
+            10**9 + commit
+        )
+        for file in files[commit::1000]:
+            content = file.read_bytes()
+            stream += b"M 644 inline %b\ndata %d\n%b\n" % (bytes(file.relative_to(root)), len(content), content)
+    subprocess.run([*git, "fast-import", "--quiet"], input=stream, check=True)
+    once([*git, "reset"])
+    edit_a_sweep(root, 0)
+    ours = timed(INDEX, "review", "--root", root, "--base", "main")
+    ratio = ours / validate_seconds()
+    report("`review`, one sweep, 1,000 commits", f"{ours:.2f} s, {ratio:.1f} × `validate`", "≤ 2 ×", ratio <= 2)
+
+
+def serve():
+    root, times = shutil.copytree(registry(10_000), WORK / "served"), []
+    command = [INDEX, "serve", "--root", root, "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
+        address = server.stdout.readline().split()[1]
+        try:
+            for number in range(5):
+                file, start = edit_a_sweep(root, number), time.perf_counter()
+                if (
+                    f"{1000 + number:,}"
+                    not in urllib.request.urlopen(f"{address}speed-sweep/{file.stem}/").read().decode()
+                ):
+                    raise SystemExit("the edit did not show")
+                times.append(time.perf_counter() - start)
+        finally:
+            server.terminate()
+    ours = statistics.median(times)
+    ratio = ours / build_seconds()
+    report("an edit through `serve`", f"{ours:.2f} s, {ratio:.2f} × a build", "≤ 0.25 ×", ratio <= 0.25)
+
+
+def startup():
+    ours, floor = timed(INDEX, "--help", runs=21), timed(sys.executable, "-c", "import click", runs=21)
+    report(
+        "`index --help`", f"{ours * 1000:.0f} ms, {ours / floor:.2f} × importing click", "≤ 1.5 ×", ours <= 1.5 * floor
+    )
+
+
+def explorer():
+    once([INDEX, "build", "--root", registry(32_500)])
+    points, size, first, slowest = measure_explorer(registry(32_500) / "_site")
+    report(f"the explorer, {points:,} points: first table", f"{first / 1000:.2f} s", "≤ 1.5 s", first <= 1500)
+    report("its slowest filter, search or sort", f"{slowest:.0f} ms", "≤ 100 ms", slowest <= 100)
+    report("its data, gzipped", f"{size / 1e6:.2f} MB", "≤ 1 MB", size <= 1e6)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (startup, validate, build, review, serve, explorer, large)}
+    print("| Work | Measured | Target | |\n|---|---|---|---|")
+    with SCRATCH:
+        for name in sys.argv[1:] or parts:
+            parts[name]()
