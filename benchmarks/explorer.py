@@ -49,7 +49,10 @@ def measure_explorer(site, runs=5):
         for _ in range(runs):
             page = browser.new_page()
             page.goto(f"http://127.0.0.1:{server.server_port}/explore/", wait_until="commit")
-            loads.append([page.evaluate(FIRST_TABLE), *(page.evaluate(ACT, action) for action in ACTIONS)])
+            loads.append([page.evaluate(FIRST_TABLE)])
+            for action in ACTIONS:
+                page.wait_for_timeout(500)  # a person's pace
+                loads[-1].append(page.evaluate(ACT, action))
             page.close()
         server.shutdown()
     first, *actions = map(statistics.median, zip(*loads, strict=True))

@@ -3,6 +3,7 @@
 Needs hugo and chromium on PATH. `python benchmarks/run.py validate build` runs only those parts.
 """
 
+import compileall
 import json
 import os
 import shutil
@@ -19,6 +20,8 @@ from pathlib import Path
 import psutil
 from explorer import measure_explorer
 from generate import MIX, generate
+
+import inference_index
 
 BIN = Path(sys.executable).parent
 INDEX = BIN / "index"
@@ -192,6 +195,7 @@ def explorer():
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (startup, validate, build, review, serve, explorer, large)}
+    compileall.compile_dir(Path(inference_index.__file__).parent, quiet=1)  # as pip does on install
     print("| Work | Measured | Target | |\n|---|---|---|---|")
     with SCRATCH:
         for name in sys.argv[1:] or parts:

@@ -1,4 +1,4 @@
-"""Model shapes with the cache sizes that engines printed for them. docs/fit.md credits the reports."""
+"""Model shapes with the cache sizes that engines printed for them."""
 
 LLAMA = {"num_hidden_layers": 32, "num_attention_heads": 32, "num_key_value_heads": 8, "hidden_size": 4096}
 QWEN = {

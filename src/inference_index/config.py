@@ -20,7 +20,6 @@ class SiteConfig(_Section):
     description: str = "LLM inference results that say what was run, under which conditions, and how far to trust it."
     url: str | None = Field(default=None, pattern=r"^https?://\S+$")  # where the site is published
     repository: str | None = Field(default=None, pattern=r"^https?://\S+$")  # where this registry's git lives
-    branch: str = "main"
 
 
 class TrustConfig(_Section):

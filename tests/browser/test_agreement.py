@@ -71,7 +71,7 @@ def test_the_compare_page_and_the_command_agree(page, publish, registry):
             [{}, {}, {"cache": "cold"}, {"cache": "warm"}, {"outcome": "oom"}, {"context_scope": "configured"}]
         )
         decode = random.choice([{"stream": speed}, {"stream": speed}, {"decode": speed}, {"stream": 9000}, {}])
-        context = random.choice([None, 4000, 4096, 4300])
+        context = random.choice([None, 4000, 4096, 4300, *(2**power for power in range(5, 18))])
         return row(random.choice([1, 4]), context, ttft=random.choice([None, 900, 950]), **spread, **state, **decode)
 
     ids = ["a", "b", "c", "d"]

@@ -44,7 +44,7 @@ def read_cache(points: list[Point], beyond_any_device: Callable[[], Ceiling | No
         speed = point.prefill_tok_s
         if point.cache == "unknown" and speed and (ceiling := beyond_any_device()) and speed > ceiling.tok_s:
             point.cache = "warm"
-            point.cache_reason = f"No hardware could compute {number(speed)} tok/s: {ceiling.arithmetic}."
+            point.cache_reason = f"No hardware could compute {number(speed)} tok/s: {ceiling.explain()}."
     if len(timed) > 1:
         references = _references(timed)
         for point in timed:

@@ -63,7 +63,7 @@ def _decode(point: Point, bounds: Bounds) -> Iterator[Doubt]:
         yield Doubt(
             "decode-ceiling",
             point.per_stream_key,
-            f"{number(speed)} tok/s per stream is above what memory bandwidth allows: {bounds.decode.arithmetic}.",
+            f"{number(speed)} tok/s per stream is above what memory bandwidth allows: {bounds.decode.explain()}.",
             "If it is a total, give the real concurrency. Otherwise state speculative decoding in the recipe,"
             " or correct the model's active_params, the weights' size_gb or hardware_count.",
         )
@@ -74,7 +74,7 @@ def _prefill(point: Point, bounds: Bounds) -> Iterator[Doubt]:
         yield Doubt(
             "prefill-ceiling",
             "prefill_tok_s",
-            f"Prefill of {number(point.prefill_tok_s)} tok/s is beyond the compute: {bounds.prefill.arithmetic}.",
+            f"Prefill of {number(point.prefill_tok_s)} tok/s is beyond the compute: {bounds.prefill.explain()}.",
             'If the prompt was cached, add "cache_state": "warm" to the row. Otherwise measure with unique prompts.',
         )
 

@@ -1,10 +1,12 @@
 """The fastest that a deployment could decode and prefill. Every missing input is filled on the generous side."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from inference_index.analysis.deployment import Deployment, Speculation
-from inference_index.records.loose import amount, mapping
+from inference_index.records.hardware import BySparsity
+from inference_index.records.loose import mapping
 from inference_index.units import number
 
 # Fallbacks, each beyond anything on sale.
@@ -25,14 +27,19 @@ _EXPERT_FAMILIES = re.compile(
 )
 _DIFFUSION = re.compile(r"diffusion|llada|dllm")
 _BITS = re.compile(r"(\d+(?:\.\d+)?)[ -]?(?:bpw|bit)|(?:q|fp|bf|int|nf|\bf|\bw)(\d{1,2})")
+_SPARSITIES = set(BySparsity.__annotations__)
 _TENSOR_BITS = {"fp16": 16, "bf16": 16, "fp8": 8, "int8": 8, "fp4": 4, "int4": 4}
 
 
 @dataclass(frozen=True)
 class Ceiling:
     tok_s: float
-    arithmetic: str
+    explain: Callable[[], str]  # few ceilings are ever shown, and the words cost more than the sum
     plain: bool = False  # its inputs are the records' own, so a figure's share of it means something
+
+
+def _times(devices: int) -> str:
+    return f"{devices} × " if devices > 1 else ""
 
 
 def _names(deployment: Deployment) -> str:
@@ -92,12 +99,15 @@ def decode_ceiling(deployment: Deployment, speculation: Speculation | None) -> C
     gigabytes, how, stated = _step_gb(deployment)
     tokens = (speculation.draft_tokens or ANY_DRAFT_TOKENS) + 1 if speculation else 1
     tok_s = devices * bandwidth / gigabytes * tokens
-    arithmetic = (
-        f"{f'{devices} × ' if devices > 1 else ''}{number(bandwidth)} GB/s{'' if stated_bandwidth else ' (assumed)'}"
-        f" ÷ {number(gigabytes, 2)} GB a step ({how}{'' if stated else ', assumed'})"
-        f"{f' × {tokens} tokens a speculative step' if speculation else ''} = {number(tok_s)} tok/s"
-    )
-    return Ceiling(tok_s, arithmetic, plain=bool(stated and stated_bandwidth and not speculation and tok_s))
+
+    def explain() -> str:
+        return (
+            f"{_times(devices)}{number(bandwidth)} GB/s{'' if stated_bandwidth else ' (assumed)'}"
+            f" ÷ {number(gigabytes, 2)} GB a step ({how}{'' if stated else ', assumed'})"
+            f"{f' × {tokens} tokens a speculative step' if speculation else ''} = {number(tok_s)} tok/s"
+        )
+
+    return Ceiling(tok_s, explain, plain=bool(stated and stated_bandwidth and not speculation and tok_s))
 
 
 def _teraflops(deployment: Deployment) -> tuple[float, str]:
@@ -105,9 +115,9 @@ def _teraflops(deployment: Deployment) -> tuple[float, str]:
     stats = mapping(compute["stats"] if compute else None)
     # Records list few precisions, so each is scaled to the 4-bit rate that the card may also have.
     peaks = [
-        (amount(mapping(stat).get("value")) or 0) * bits / 4
+        (stats[precision][sparsity].get("value") or 0) * bits / 4
         for precision, bits in _TENSOR_BITS.items()
-        for stat in mapping(stats.get(precision)).values()
+        for sparsity in _SPARSITIES & stats.get(precision, {}).keys()
     ]
     if any(peaks):
         return max(peaks), "the best stated tensor rate, scaled to 4 bits"
@@ -122,8 +132,11 @@ def prefill_ceiling(deployment: Deployment, *, any_device: bool = False) -> Ceil
     teraflops, how = (ANY_COMPUTE_TFLOPS, "beyond any device") if any_device else _teraflops(deployment)
     active, devices = active_billions(deployment)[0], deployment.recipe.hardware_count
     tok_s = devices * teraflops * 1000 / (2 * active)
-    arithmetic = (
-        f"{f'{devices} × ' if devices > 1 else ''}{number(teraflops)} TFLOPS ({how})"
-        f" ÷ (2 × {number(active, 2)}B active parameters) = {number(tok_s, 0)} tok/s"
-    )
-    return Ceiling(tok_s, arithmetic)
+
+    def explain() -> str:
+        return (
+            f"{_times(devices)}{number(teraflops)} TFLOPS ({how})"
+            f" ÷ (2 × {number(active, 2)}B active parameters) = {number(tok_s, 0)} tok/s"
+        )
+
+    return Ceiling(tok_s, explain)

@@ -28,7 +28,7 @@ def commands(group: click.Group, parent: click.Context) -> Iterator[click.Contex
 
 
 def reference() -> str:
-    top = click.Context(index, info_name="index", terminal_width=110, max_content_width=110)
+    top = click.Context(index, info_name="index", terminal_width=110, max_content_width=110, **index.context_settings)
     sections = (f"## {each.command_path}\n\n```text\n{each.get_help()}\n```" for each in commands(index, top))
     return "\n\n".join([_INTRODUCTION, *sections])
 

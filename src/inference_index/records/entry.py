@@ -60,14 +60,15 @@ def read_entry(collection: str, path: str, raw: bytes, *, keep_secrets: bool = F
         redacted = not keep_secrets and any(leak.rule == "secret" for leak in leaks)
         data = cleaned if redacted else data
 
-    old = older.upgrade(collection, data) + older.gaps(collection, data)
+    old = older.upgrade(collection, data)
+    record, faults = read_record(COLLECTIONS[collection].model, data, path)
+    old += older.gaps(collection, record) if record else []
     if names[1] != collection:
         old.insert(0, f"the folder `{names[1]}` is now `{collection}`")
     if old:
         hint = "`index fmt` upgrades what it can without inventing or losing anything; the rest loads as it is."
         findings.append(Finding("older-spelling", path, "", f"Not strict v1: {'; '.join(old)}.", hint))
 
-    record, faults = read_record(COLLECTIONS[collection].model, data, path)
     nulled = {finding.pointer for finding in findings if finding.rule == "not-finite"}
     findings += [fault for fault in faults if fault.pointer not in nulled]
     stated = text(data.get("id"))

@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from inference_index.records.loose import items, mapping, strings
+from inference_index.records.fields import Record
+from inference_index.records.loose import mapping, strings
 from inference_index.records.shared import Source
 
 _LATER_BLOCKS = {
@@ -56,22 +57,28 @@ def _value_at(data: dict[str, Any], dotted: str) -> Any:
     return value
 
 
-def gaps(collection: str, data: dict[str, Any]) -> list[str]:
+def gaps(collection: str, record: Record) -> list[str]:
     """What strict v1 would refuse and no respelling can mend."""
-    missing = [key for key in _LATER_BLOCKS.get(collection, ()) if key not in data]
-    if collection == "recipe" and "container" not in mapping(data.get("launch")):
+    fields, stated = vars(record), record.model_fields_set
+    missing = [key for key in _LATER_BLOCKS.get(collection, ()) if key not in stated]
+    if collection == "recipe" and "container" not in fields["launch"]:
         missing.append("launch.container")
-    if collection == "model" and data.get("params", 0) is None:
+    if collection == "model" and fields["params"] is None:
         missing.append("params")
-    found = [f"it lacks {', '.join(f'`{key}`' for key in missing)}"] if missing else []
-    if added := sorted({key for source in sources(data) if not source.keys() <= _SOURCE_KEYS for key in source}):
-        found.append(f"a provenance source adds {', '.join(f'`{key}`' for key in added if key not in _SOURCE_KEYS)}")
+    found = [f"it lacks {_listed(missing)}"] if missing else []
+    if added := set().union(*_sources(fields)) - _SOURCE_KEYS:
+        found.append(f"a provenance source adds {_listed(sorted(added))}")
     return found
 
 
-def sources(data: dict[str, Any]) -> list[dict[str, Any]]:
+def _listed(keys: list[str]) -> str:
+    return ", ".join(f"`{key}`" for key in keys)
+
+
+def _sources(fields: dict[str, Any]) -> list[dict[str, Any]]:
     """The provenance sources of a record, of its facts, and of its Hub and container blocks."""
-    found = list(items(mapping(mapping(data.get("launch")).get("container")).get("source")))
-    for block in (data, data.get("huggingface"), *mapping(data.get("facts")).values()):
-        found += items(mapping(mapping(block).get("provenance")).get("sources"))
-    return [source for source in found if isinstance(source, dict)]
+    found = list(fields.get("launch", {}).get("container", {}).get("source", ()))
+    for block in (fields, fields.get("huggingface"), *fields.get("facts", {}).values()):
+        if block and block.get("provenance"):
+            found += block["provenance"].get("sources", ())
+    return found

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from urllib.parse import quote
 
 from inference_index.campaigns.campaign import Campaign, Cell, ModeState, campaign_ids, read_campaign, tally_text
@@ -29,7 +29,7 @@ class Grid:
 
 
 def routes(site: Site) -> Routes:
-    campaigns = _campaigns(site)
+    campaigns = published_campaigns(site)
     yield "campaigns/index.html", partial(site.render, "campaigns.html", "campaigns/", "Campaigns", campaigns=campaigns)
     for campaign in campaigns:
         yield f"{campaign.folder}/index.html", partial(_page, site, campaign)
@@ -37,7 +37,8 @@ def routes(site: Site) -> Routes:
             yield published_path(path), partial(site.tree.read, path)
 
 
-def _campaigns(site: Site) -> list[Campaign]:
+@lru_cache(maxsize=1)
+def published_campaigns(site: Site) -> list[Campaign]:
     campaigns = []
     for campaign_id in filter(is_usable, campaign_ids(site.tree)):
         # A plan that holds a secret would show it on the page. A broken one is a finding.

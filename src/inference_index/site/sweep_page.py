@@ -11,6 +11,7 @@ from inference_index.analysis.points import Figure, Point, by_context
 from inference_index.analysis.sources import Citation
 from inference_index.analysis.sweep import SweepReading, metric_text, metrics_agree
 from inference_index.records.loose import mapping, text
+from inference_index.site.campaign_pages import published_campaigns
 from inference_index.site.chart import Mark, Series, chart, doubling_axis, value_axis
 from inference_index.site.context import Site
 from inference_index.site.fragments import rows_table, speed_table
@@ -24,7 +25,7 @@ def sweep_values(site: Site, sweep_id: str) -> dict[str, Any]:
     reading = site.readings.sweeps[sweep_id]
     headlines = [(figure, *names, reading.best(figure)) for figure, names in FIGURE_NAMES.items()]
     source = mapping(reading.sweep.source)
-    engine = mapping(source.get("engine"))
+    engine, campaign = mapping(source.get("engine")), text(source.get("campaign"))
     rig = {**mapping(source.get("rig")), **{f"engine {key}": value for key, value in engine.items()}}
     return {
         "reading": reading,
@@ -38,6 +39,7 @@ def sweep_values(site: Site, sweep_id: str) -> dict[str, Any]:
         "remarks": remarks(reading.points),
         "rows": rows_table(reading.sweep.rows),
         "metrics": _metrics(reading),
+        "campaign": campaign if campaign in {each.id for each in published_campaigns(site)} else None,
         "rig": {key: value for key, value in rig.items() if value is not None},
         "engine_commit": Citation("", None, None, text(engine.get("repository")), text(engine.get("commit")), []),
     }

@@ -4,7 +4,7 @@ import { axis, chart, STYLES } from "./chart.js";
 import { address, el, number } from "./page.js";
 import { frontier } from "./points.js";
 
-const MARKS = 500; // more would overlap, and slow every filter
+const MARKS = 400; // more would overlap, and slow every filter
 
 export function scatter(all, points, [x, y], describe, width) {
   const drawn = points.filter((point) => x.read(point) && y.read(point));
@@ -18,9 +18,9 @@ export function scatter(all, points, [x, y], describe, width) {
     }
     return axis(label, low, high, ["tokens", "concurrency"].includes(key));
   });
-  const unranked = (point) =>
-    all.value("cache", point) === "warm" ||
-    [x, y].some(({ key }) => all.is("estimated", key, point) || all.is("doubted", key, point));
+  const marks = [x, y].flatMap(({ key }) => [all.marked("estimated", key), all.marked("doubted", key)]);
+  const { codes, values } = all.columns.cache;
+  const unranked = (point) => values[codes[point]] === "warm" || marks.some((marked) => marked(point));
   const pareto = [x.key, y.key].sort().join() === "decode,total";
   const front = pareto
     ? frontier(
@@ -33,7 +33,7 @@ export function scatter(all, points, [x, y], describe, width) {
   let kept = drawn;
   if (drawn.length > MARKS) {
     const cell = (point) =>
-      Math.round(xAxis.share(x.read(point)) * 40) * 100 + Math.round(yAxis.share(y.read(point)) * 18);
+      Math.round(xAxis.share(x.read(point)) * 30) * 100 + Math.round(yAxis.share(y.read(point)) * 12);
     const cells = new Map();
     for (const point of drawn) cells.set(cell(point), point);
     kept = [...new Set([...cells.values(), ...front.map((each) => each.point)])];

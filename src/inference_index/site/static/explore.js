@@ -3,9 +3,10 @@
 import { scatter } from "./explore-chart.js";
 import { el, fill, followUrl, link, load, number, plural, tag } from "./page.js";
 import { FACETS, ordered, Points } from "./points.js";
-import { search, words } from "./search.js";
+import { search } from "./search.js";
 
-const STEP = 50;
+const STEP = 30;
+const SHORT_LIST = 100;
 const NAMES = { model: "Model", hardware: "Hardware", engine: "Engine", precision: "Precision", cache: "Cache" };
 const NUMBERS = {
   concurrency: "Streams",
@@ -24,6 +25,7 @@ const currencies = Object.keys(all.data.prices);
 const absent = { value: !currencies.length, joule: !all.data.joule.some(Boolean) };
 const numbers = Object.keys(NUMBERS).filter((key) => !absent[key]);
 const columns = [...Object.keys(NAMES), ...numbers.filter((key) => key !== "peak")];
+const drawn = new Map();
 let view;
 
 function stateOf(params) {
@@ -79,7 +81,7 @@ function cell(key, point, read, state) {
     return el("td", {}, tag(all.label(key, point), { cold: "cool", warm: "warn" }[all.label(key, point)]));
   if (key in NAMES) return el("td", {}, all.label(key, point) ?? "—");
   const value = read(point) || null;
-  const [estimated, doubted] = ["estimated", "doubted"].map((kind) => value && all.is(kind, key, point));
+  const [estimated, doubted] = ["estimated", "doubted"].map((kind) => value && all.marked(kind, key)(point));
   const warm = all.value("cache", point) === "warm" && ["prefill", "ttft"].includes(key);
   const detail =
     key === "tokens"
@@ -94,32 +96,28 @@ function cell(key, point, read, state) {
   );
 }
 
-function drawFacets(state, counts) {
-  for (const name of Object.keys(FACETS)) {
-    const { values, labels } = all.columns[name];
-    const options = new Map();
-    values.forEach((value, code) => {
-      for (const each of name === "capability" ? value.split(" ").filter(Boolean) : [value]) {
-        options.set(each, [
-          name === "capability" ? each : labels[code],
-          (options.get(each)?.[1] ?? 0) + counts[name][code],
-        ]);
-      }
-    });
-    const chosen = state.filters[name];
-    if (chosen && !options.has(chosen)) options.set(chosen, [chosen, 0]);
-    const select = $(`by-${name}`);
-    const offered = [...options].filter(([value, [, count]]) => count || value === chosen);
-    const fresh = [["", "Any"], ...offered.map(([value, [label, count]]) => [value, `${label} (${number(count)})`])];
-    if (select.dataset.drawn !== fresh.join())
-      fill(
-        select,
-        fresh.map(([value, text]) => new Option(text, value)),
-      );
-    select.dataset.drawn = fresh.join();
-    select.value = chosen;
-    select.parentNode.classList.toggle("set", Boolean(chosen));
-  }
+function drawFacet(name) {
+  const { values, labels } = all.columns[name];
+  const [select, chosen, counts] = [$(`by-${name}`), view.state.filters[name], view.counts[name]];
+  // Thousands of options would slow every filter, so a long list is filled when it is about to be used.
+  const whole = values.length <= SHORT_LIST || document.activeElement === select;
+  const options = new Map();
+  values.forEach((value, code) => {
+    if (!(value === chosen || (whole && counts[code]))) return;
+    for (const each of name === "capability" ? value.split(" ").filter(Boolean) : [value]) {
+      options.set(each, [name === "capability" ? each : labels[code], (options.get(each)?.[1] ?? 0) + counts[code]]);
+    }
+  });
+  if (chosen && !options.has(chosen)) options.set(chosen, [chosen, 0]);
+  const fresh = [["", "Any"], ...[...options].map(([value, [label, count]]) => [value, `${label} (${number(count)})`])];
+  if (drawn.get(name) !== fresh.join())
+    fill(
+      select,
+      fresh.map(([value, text]) => new Option(text, value)),
+    );
+  drawn.set(name, fresh.join());
+  select.value = chosen;
+  select.parentNode.classList.toggle("set", Boolean(chosen));
 }
 
 /** With no match: each single change that would bring some. */
@@ -154,7 +152,7 @@ function pages(query) {
     ["model", "models"],
   ].flatMap(([name, segment]) => {
     const { labels, values } = all.columns[name];
-    const hits = search(query, labels.map(words));
+    const hits = search(query, all.words(name));
     return values
       .flatMap((id, code) => (hits[code] ? [link(segment, id, labels[code])] : []))
       .slice(0, 3)
@@ -162,44 +160,50 @@ function pages(query) {
   });
 }
 
-function draw(params) {
-  const state = stateOf(params);
-  const { points, counts } = all.select(state);
+function drawSelection(state) {
   const read = Object.fromEntries([...columns, "peak"].map((key) => [key, all.reader(key, state)]));
   const width = Math.max($("chart").clientWidth, 300); // before any change, so that it costs no layout
-  view = { state, points, read };
+  view = { state, read, ...all.select(state) };
   if ($("q").value !== state.query) $("q").value = state.query;
   for (const box of $("show").elements) box.checked = state.show.has(box.value);
   for (const key of ["x", "y", "currency"]) if ($(key)) $(key).value = state[key];
-  drawFacets(state, counts);
+  Object.keys(FACETS).forEach(drawFacet);
   fill($("pages"), pages(state.query));
-  fill($("count"), `${number(points.length)} of ${plural(all.count, "point")}`);
-  fill($("none"), !points.length && waysOut(state));
+  fill($("count"), `${number(view.points.length)} of ${plural(all.count, "point")}`);
+  fill($("none"), !view.points.length && waysOut(state));
   const axes = [state.x, state.y].map((key) => ({ key, label: heading(key, state), read: read[key] }));
-  fill($("chart"), scatter(all, points, axes, describe, width));
+  fill($("chart"), scatter(all, view.points, axes, describe, width));
+}
+
+function drawTable({ state, points, read }) {
   columns.forEach((key, index) => {
     const header = $("table").querySelectorAll("th")[index];
     fill(header.firstChild, heading(key, state));
     header.ariaSort = key === state.sort ? (state.descending ? "descending" : "ascending") : null;
   });
   const shown = ordered(points, read[state.sort], state.descending, state.rows);
-  fill(
-    $("table").querySelector("tbody"),
-    shown.map((point) =>
-      el(
-        "tr",
-        {},
-        columns.map((key) => cell(key, point, read[key], state)),
-      ),
-    ),
-  );
+  const row = (point) =>
+    el(
+      "tr",
+      {},
+      columns.map((key) => cell(key, point, read[key], state)),
+    );
+  fill($("table").querySelector("tbody"), shown.map(row));
   $("table").hidden = !points.length;
   $("more").hidden = shown.length === points.length;
 }
 
+function draw(params) {
+  const state = stateOf(params);
+  const selection = String([...params].filter(([key]) => key !== "sort" && key !== "rows"));
+  if (selection !== view?.selection) drawSelection(state);
+  drawTable(Object.assign(view, { state, selection }));
+}
+
 function download() {
   const { state, points, read } = view;
-  const flagged = (kind) => (point) => numbers.filter((key) => read[key](point) && all.is(kind, key, point)).join(" ");
+  const flagged = (kind) => (point) =>
+    numbers.filter((key) => read[key](point) && all.marked(kind, key)(point)).join(" ");
   const fields = [
     ["Sweep", all.sweepId],
     ...[...Object.keys(NAMES), "devices", "outcome", "standing"].map((key) => [
@@ -264,6 +268,7 @@ fill(
     el("th", { class: key in NUMBERS && "num" }, el("button", { type: "button", onclick: () => sortBy(key) })),
   ),
 );
+for (const name of Object.keys(FACETS)) $(`by-${name}`).addEventListener("focus", () => drawFacet(name));
 $("q").addEventListener("input", () => change({ q: $("q").value, rows: null }, "q"));
 $("show").addEventListener("change", () =>
   change({
@@ -278,3 +283,4 @@ $("csv").addEventListener("click", download);
 $("filter-box").open = innerWidth > 640;
 $("tool").hidden = false;
 const change = followUrl(draw);
+setTimeout(() => all.texts(), 300); // after the first table, and before the first keystroke

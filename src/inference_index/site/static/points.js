@@ -25,11 +25,14 @@ export class Points {
     this.data = data;
     this.count = data.tokens.length;
     this.sweep = new Int32Array(data.sizes.flatMap((size, sweep) => Array(size).fill(sweep)));
-    this.columns = { ...data.own };
+    this.columns = {};
+    for (const [name, column] of Object.entries(data.own)) {
+      this.columns[name] = { ...column, codes: new Int32Array(column.codes) };
+    }
     for (const [name, column] of Object.entries(data.shared)) {
       this.columns[name] = { ...column, codes: this.sweep.map((sweep) => column.codes[sweep]) };
     }
-    this.figures = Object.values(data.figures);
+    this.figures = Object.values(data.figures).map((values) => new Float64Array(values));
     this.figures[1] = this.figures[1].map((total, point) => (total < 0 ? this.figures[0][point] : total));
   }
 
@@ -39,10 +42,11 @@ export class Points {
   configured = (point) => Boolean(this.data.marks[point] & CONFIGURED);
   price = (point, currency) => this.data.prices[currency]?.[this.value("hardware", point)];
 
-  /** Whether a column's figure is "estimated" or "doubted". Value and tokens a joule follow the total. */
-  is(kind, column, point) {
+  /** A test of whether a column's figure is "estimated" or "doubted". Value and tokens a joule follow the total. */
+  marked(kind, column) {
     const bit = FIGURES[["value", "joule"].includes(column) ? "total" : column];
-    return bit !== undefined && Boolean((this.data.marks[point] >> (bit + (kind === "doubted" ? DOUBTED : 0))) & 1);
+    const mask = bit === undefined ? 0 : 1 << (bit + (kind === "doubted" ? DOUBTED : 0));
+    return (point) => Boolean(this.data.marks[point] & mask);
   }
 
   /** The bits of `marks` whose figures are switched off. */
@@ -71,19 +75,29 @@ export class Points {
     };
   }
 
+  /** The searchable text of each of a column's values. */
+  words(name) {
+    const column = this.columns[name];
+    column.words ??= column.labels.map((label, code) => words(`${label} ${column.values[code]}`));
+    return column.words;
+  }
+
+  /** The searchable text of each sweep. */
+  texts() {
+    const { shared, sweeps } = this.data;
+    const parts = ["model", "hardware", "vendor", "engine", "precision"].map((name) => [
+      this.words(name),
+      shared[name].codes,
+    ]);
+    this.sweepTexts ??= sweeps.map(
+      (id, sweep) => parts.map(([texts, codes]) => texts[codes[sweep]] ?? "").join("") + words(id),
+    );
+    return this.sweepTexts;
+  }
+
   found(query) {
     if (!query.trim()) return null;
-    const { shared, sweeps } = this.data;
-    if (!this.texts) {
-      const parts = ["model", "hardware", "vendor", "engine", "precision"].map((name) => {
-        const { labels, values, codes } = shared[name];
-        return [labels.map((label, code) => words(`${label} ${values[code]}`)), codes];
-      });
-      this.texts = sweeps.map(
-        (id, sweep) => parts.map(([texts, codes]) => texts[codes[sweep]] ?? "").join("") + words(id),
-      );
-    }
-    if (this.lastQuery !== query) [this.lastQuery, this.lastFound] = [query, search(query, this.texts)];
+    if (this.lastQuery !== query) [this.lastQuery, this.lastFound] = [query, search(query, this.texts())];
     return this.lastFound;
   }
 
@@ -110,10 +124,12 @@ export class Points {
       for (const facet of active) {
         if (!facet.passes[facet.codes[point]] && failed !== facet) failed = failed ? true : facet;
       }
-      if (!failed) {
-        points.push(point);
-        for (const facet of facets) if (facet.codes[point] >= 0) facet.counts[facet.codes[point]]++;
-      } else if (failed !== true && failed.codes[point] >= 0) failed.counts[failed.codes[point]]++;
+      // A point that only one facet rules out still counts for that facet's other values.
+      if (!failed) points.push(point);
+      else if (failed !== true && failed.codes[point] >= 0) failed.counts[failed.codes[point]]++;
+    }
+    for (const { codes, counts } of facets) {
+      for (let index = 0; index < points.length; index++) if (codes[points[index]] >= 0) counts[codes[points[index]]]++;
     }
     return { points, counts: Object.fromEntries(facets.map((facet) => [facet.name, facet.counts])) };
   }
