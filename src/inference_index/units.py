@@ -1,5 +1,6 @@
 """Reading and writing numbers the same way on every surface."""
 
+import math
 import re
 
 from inference_index.errors import RegistryError
@@ -20,11 +21,16 @@ def parse_tokens(text: str) -> int:
     return round(float(match["scaled"]) * (1024 if match["unit"] == "k" else 1024**2))
 
 
+def half_up(value: float) -> float:
+    """Nudged so that 20.25 rounds to 20.3, as it does in a browser and by hand."""
+    return math.nextafter(value, math.inf) if value % 1 else value
+
+
 def number(value: float | None, decimals: int = 1) -> str:
     """v1's table format: thousands separators, at most one decimal, and a dash for unknown."""
     if value is None:
         return DASH
-    text = f"{value:,.{decimals}f}"
+    text = f"{half_up(value):,.{decimals}f}"
     if "." in text:
         text = text.rstrip("0").rstrip(".")
     return f"{value:.1g}" if text == "0" and value else text  # a slow run is not a zero

@@ -38,6 +38,7 @@ def test_tensor_parallel_cache_is_8_23_gib_of_k_and_of_v_on_each_device(tmp_path
     [
         {"compress_ratios": [4]},
         {"index_topk": 2048},
+        {"num_key_value_heads": "4"},
         {"layer_types": ["mamba"]},
         {"head_dim": None, "hidden_size": None},
     ],

@@ -75,8 +75,9 @@ def test_the_compare_page_and_the_command_agree(page, publish, registry):
         return row(random.choice([1, 4]), context, ttft=random.choice([None, 900, 950]), **spread, **state, **decode)
 
     ids = ["a", "b", "c", "d"]
-    for name in ids:
-        registry.deploy(name, [any_row() for _ in range(120)], engine__version=name)
+    for name, speed in zip(ids, (80, 90, 70, 81), strict=True):
+        steady = row(2, stream=speed, samples=4, decode_tok_s_per_stream_stddev=2)
+        registry.deploy(name, [steady, *(any_row() for _ in range(120))], engine__version=name)
     page.goto(f"{publish(registry.root)}compare/?{'&'.join(f'id={name}' for name in ids)}")
     pairs, differences = page.evaluate(PAIRS, ids)
     printed = registry.json("compare", *ids)

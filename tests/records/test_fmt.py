@@ -21,6 +21,11 @@ def test_fmt_keeps_unknown_keys_spellings_and_blobs(registry):
     registry.run("fmt", "--check")
 
 
+def test_the_canonical_form_is_the_json_modules():
+    data = {"b": [[], {}, [38.0, 1e-07, 1e22, 10**30, -0.0]], "a": {"é": '\x7f\n"\\ \u2028', "": None}}
+    assert canonical(data).decode() == json.dumps(data, indent=2, sort_keys=True, ensure_ascii=False) + "\n"
+
+
 def test_fmt_derives_missing_metrics_and_keeps_stored_ones(registry):
     registry.put("speed-sweep", metrics=...)
     registry.put("speed-sweep", id="other", metrics={"point_count": 99})

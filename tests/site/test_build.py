@@ -24,7 +24,7 @@ def test_errors_stop_the_build_unless_it_keeps_going(registry):
     registry.write("registry/model/tiny-8b.json", "{")
     registry.run("build", code=1)
     assert contents(site) == before
-    assert "There is no device `gone`" in registry.page("recipes/tiny", "--keep-going")
+    assert "There is no device <code>gone</code>" in registry.page("recipes/tiny", "--keep-going")
     assert "Not JSON" in (site / "models/tiny-8b/index.html").read_text()
     assert broken_links(site) == []
 

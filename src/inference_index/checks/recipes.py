@@ -14,6 +14,9 @@ def status_unearned(subject: Subject) -> Iterator[Fault]:
     """A recipe claims `validated`, but its evidence does not carry that. It is shown as a candidate."""
     for recipe in subject.registry.recipes.values():
         if recipe.status == "validated" and not (status := subject.readings.status(recipe.id)).qualifies:
+            evidence = [subject.registry.entry("speed-sweep", key) for key in recipe.speed_sweep_ids]
+            if any(entry and entry.record is None for entry in evidence):
+                continue  # that file's own error says what to mend
             unmet = "; ".join(check[0].lower() + check[1:] for check, met in status.checklist if not met)
             message, hint = f"It claims validated, but this does not hold: {unmet}.", "Supply that, or write candidate."
             yield subject.registry.path("recipe", recipe.id), "/status", message, hint

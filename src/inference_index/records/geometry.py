@@ -78,9 +78,16 @@ def geometry_from_config(config: Mapping[str, Any]) -> dict[str, Any]:
     return {"layers": layers, "unsupported": unsupported, "max_context_tokens": longest}
 
 
+def _stated(config: Mapping[str, Any], key: str) -> int | None:
+    """A size of the wrong type must not read as absent, since a default would then stand in for it."""
+    if config.get(key) is not None and count(config[key]) is None:
+        raise _Unsupported(f"{key} in config.json is not a whole number")
+    return count(config.get(key))
+
+
 def _need(config: Mapping[str, Any], *keys: str) -> int:
     for key in keys:
-        if value := count(config.get(key)):
+        if value := _stated(config, key):
             return value
     raise _Unsupported(f"config.json does not state {keys[0]}")
 
@@ -90,7 +97,7 @@ def _layer_kinds(config: Mapping[str, Any]) -> list[str]:
         if key := next((key for key in keys if config.get(key)), None):
             raise _Unsupported(f"the model has {cache} ({key}), which no formula here covers")
     kinds = strings(config.get("layer_types")) or _implied_kinds(config)
-    own_cache = len(kinds) - (count(config.get("num_kv_shared_layers")) or 0)
+    own_cache = len(kinds) - (_stated(config, "num_kv_shared_layers") or 0)
     if own_cache < 1:
         raise _Unsupported("config.json leaves no layer with a cache of its own")
     return kinds[:own_cache]
@@ -101,11 +108,11 @@ def _implied_kinds(config: Mapping[str, Any]) -> list[str]:
     total = _need(config, "num_hidden_layers", "n_layer")
     if total > _MAX_LAYERS:
         raise _Unsupported(f"config.json states more than {_MAX_LAYERS:,} layers")
-    other, every = "linear_attention", count(config.get("full_attention_interval"))
+    other, every = "linear_attention", _stated(config, "full_attention_interval")
     if not every and config.get("sliding_window"):
         # Gemma 2 and 3 leave their patterns to the model code.
         usual = {"gemma2": 2, "gemma3": 6, "gemma3_text": 6}.get(str(config.get("model_type")), total + 1)
-        other, every = "sliding_attention", count(config.get("sliding_window_pattern")) or usual
+        other, every = "sliding_attention", _stated(config, "sliding_window_pattern") or usual
     return [other if every and layer % every else "full_attention" for layer in range(1, total + 1)]
 
 
@@ -128,7 +135,7 @@ def _layers(config: Mapping[str, Any], kind: str, total: int) -> Layers:
         }
         config = {**config, **{key: value for key, value in wide.items() if value}}
     heads = 1 if config.get("multi_query") else _need(config, "num_key_value_heads", "num_attention_heads", "n_head")
-    head_dim = count(config.get("head_dim")) or max(
+    head_dim = _stated(config, "head_dim") or max(
         1, _need(config, "hidden_size", "n_embd") // _need(config, "num_attention_heads", "n_head")
     )
     window = _need(config, "sliding_window") if sliding else None

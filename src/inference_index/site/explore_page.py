@@ -18,6 +18,7 @@ from inference_index.checks.identity import is_usable
 from inference_index.site.context import Routes, Site
 from inference_index.site.lists import compact_json
 from inference_index.spreadsheet import spreadsheet_csv
+from inference_index.units import half_up
 
 # What a sweep's points share: each column's value in the URL, and its label.
 _SHARED = {
@@ -57,7 +58,7 @@ def _coded(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:
 
 def _compact(value: float | None) -> float:
     """As the tables show it, with 0 for unknown."""
-    rounded = round(value, 1 if value >= 1 else 3) if value else 0
+    rounded = round(half_up(value), 1 if value >= 1 else 3) if value else 0
     return int(rounded) if rounded == int(rounded) else rounded
 
 

@@ -1,5 +1,6 @@
 """What the pages of fine-tuning runs show."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
@@ -18,18 +19,23 @@ _RUNS = 60
 def finetune_values(site: Site, run_id: str) -> dict[str, Any]:
     run = site.registry.finetune_runs[run_id]
     siblings = [other for other in site.registry.finetune_runs.values() if other.model == run.model]
-    return overview([run]) | {"charts": overview(siblings)["charts"], "under": underestimated(run)}
+    return overview(site, [run]) | {"charts": overview(site, siblings)["charts"], "under": underestimated(run)}
 
 
-def overview(runs: Iterable[FinetuneRun]) -> dict[str, Any]:
+def overview(site: Site, runs: Iterable[FinetuneRun]) -> dict[str, Any]:
     finished = [run for run in runs if (run.measured_gib or 0) > 0.001 and run.outcome == "ok"][:_RUNS]
     real = [run for run in finished if not run.smoke]
     return {
         "charts": [each for each in (_against_estimate(real), _against_length(real)) if each],
-        "cards": [(run, card_verdicts(run)) for run in finished],
+        "cards": [(run, card_verdicts(run, _memory(site, run))) for run in finished],
         "card_sizes": CARD_SIZES_GIB,
         "outside_gib": OUTSIDE_GIB,
     }
+
+
+def _memory(site: Site, run: FinetuneRun) -> float:
+    device = site.registry.hardware.get(run.hardware_id)
+    return device.memory["vram_gb"] if device else math.inf
 
 
 def _against_length(runs: list[FinetuneRun]) -> Markup | None:

@@ -1,5 +1,6 @@
 """The HTML that every page repeats many times, built without Jinja because that is three times as quick."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from html import escape
@@ -31,6 +32,11 @@ def outlink(url: object, text: object = None) -> Markup:
     """A link where the address is http(s), else text."""
     label = escape(str(text or url or DASH))
     return Markup(f'<a href="{escape(str(url))}" rel="nofollow">{label}</a>' if web_url(url) else label)
+
+
+def ticks(message: str) -> Markup:
+    """A finding's words, with what stands in backticks as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))
 
 
 def table(headers: Iterable[str], rows: Iterable[str], label: str) -> Markup:

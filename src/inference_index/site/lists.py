@@ -59,7 +59,7 @@ def _page(
         total=total,
         listing=listing,
         pager=pager,
-        **overview(runs),
+        **overview(site, runs),
     )
 
 

@@ -14,6 +14,7 @@ from inference_index.analysis.points import OUTCOMES, Figure
 from inference_index.analysis.prices import quotes
 from inference_index.analysis.ranking import BANDS, context_band, rank
 from inference_index.analysis.sweep import SweepReading
+from inference_index.records.loose import text
 from inference_index.site.context import RECORD_ROOT, Site
 from inference_index.site.fragments import context_cell, figure, table, tag
 
@@ -61,17 +62,24 @@ def _ranks(
         rows.append(f'<tr class="group"><th colspan="5" scope="rowgroup">{conditions.label}{unranked}</th></tr>')
         for place, result in enumerate(groups[conditions][:_PLACES], 1):
             reading, point = result.reading, result.point
-            text = " · ".join(filter(None, name(reading.deployment))) if reading.deployment else None
+            title = " · ".join(filter(None, name(reading.deployment))) if reading.deployment else None
             labels: list[str] = [point.cache if point.cache != "unknown" else "cache unknown"]
             labels += [reading.standing.state] if reading.standing else []
             labels += ["speculative"] if reading.bounds and reading.bounds.speculation else []
             rows.append(
                 f'<tr><td class="num dim">{place if conditions.ranks else "–"}</td>'
-                f'<td class="name">{site.link("speed-sweep", reading.id, text)}</td>'
+                f'<td class="name">{site.link("speed-sweep", reading.id, title)}{_build(reading)}</td>'
                 f'<td class="num"><b>{figure(point, by)}</b></td>{context_cell(point)}'
-                f"<td>{' '.join(map(tag, labels))}</td></tr>"
+                f'<td class="labels">{" ".join(map(tag, labels))}</td></tr>'
             )
     return table(["#Rank", "Run", header, "#Context", "Notes"], rows, header[1:]) if rows else None
+
+
+def _build(reading: SweepReading) -> str:
+    """What tells two runs of one title apart."""
+    variant = text(reading.deployment.recipe.metadata.get("variant")) if reading.deployment else None
+    words = [(reading.engine_version or "")[:24], variant, (reading.sweep.measured_at or "")[:10]]
+    return f"<small>{escape(' · '.join(filter(None, words)))}</small>"
 
 
 def _key(reading: SweepReading, collection: str) -> str:

@@ -47,6 +47,6 @@ def _environment(overrides: tuple[tuple[str, bytes], ...]) -> Environment:
         auto_reload=False,
         undefined=StrictUndefined,
     )
-    templates.filters |= {"number": number, "plural": plural, "outlink": fragments.outlink}
+    templates.filters |= {"number": number, "plural": plural, "outlink": fragments.outlink, "ticks": fragments.ticks}
     templates.globals |= {"field_tree": fragments.field_tree, "figure": fragments.figure, "tag": fragments.tag}
     return templates
