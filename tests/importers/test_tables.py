@@ -94,3 +94,76 @@ def test_a_table_beside_a_tools_output_is_reported_and_read_on_request():
     text = out.LLAMA_BENCH + "\n" + MARKDOWN
     assert "--tool table" in read(text).warnings[0]
     assert [figures(row) for row in rows(text, tool="table")] == CLEAN
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "key", "expected"),
+    [
+        ("Time to first token (s)", "1.2", "ttft_ms_p50", 1200),
+        ("Time per output token (s)", "0.02", "decode_tok_s_per_stream", 50),
+        ("Decode (ms/token)", "20", "decode_tok_s_per_stream", 50),
+        ("Token generation (tok/s)", "50", "decode_tok_s", 50),
+        ("Single-stream decode tok/s", "50", "decode_tok_s_per_stream", 50),
+        ("Decode tok/s", "1.2k", "decode_tok_s", 1200),
+        ("Parallel requests", "c4", "concurrency", 4),
+        ("Streams", "4 streams", "concurrency", 4),
+        ("Context (K)", "1.5", "context_tokens", 1536),
+        ("Context (K)", "8k", "context_tokens", 8192),
+        ("Input sequence length", "8k tokens", "context_tokens", 8192),
+        ("VRAM", "21.3G", "peak_vram_gb", 21.3),
+        ("Cached", "yes", "cache_state", "warm"),
+        ("Status", "no OOM", "outcome", "ok"),
+        ("Notes", "OOM with twice the context", "outcome", "ok"),
+    ],
+)
+def test_headers_and_cells_as_people_write_them(header, cell, key, expected):
+    (row,) = rows(f"prefill,{header}\n100,{cell}\n")
+    assert row[key] == expected
+
+
+@pytest.mark.parametrize(
+    ("header", "cell", "outcome"),
+    [
+        ("Status", "❌ failed", "failed"),
+        ("Status", "❌", "failed"),
+        ("Status", "❌ OOM", "oom"),
+        ("Status", "⏱ timed out", "timeout"),
+        ("Result", "didn't fit", "oom"),
+        ("Status", "cuda_oom", "oom"),
+        ("Notes", "OOM", "oom"),
+        ("OOM?", "yes", "oom"),
+    ],
+)
+def test_a_point_that_failed_is_kept(header, cell, outcome):
+    assert [row["outcome"] for row in rows(f"context,decode,{header}\n8192,,{cell}\n")] == [outcome]
+
+
+def test_columns_named_after_llama_benchs_tests_give_its_rows():
+    text = "| pp512 | pp4096 t/s | tg128 | Depth |\n|-|-|-|-|\n| 3000 | 2500 | 50 | 0 |\n| 2000 | OOM | 40 | 8k |\n"
+    assert [(*figures(row)[:6], row["outcome"]) for row in rows(text)] == [
+        (1, 512, None, 3000, None, None, "ok"),
+        (1, 4096, None, 2500, None, None, "ok"),
+        (1, 0, 128, None, 50, 50, "ok"),
+        (1, 8704, None, 2000, None, None, "ok"),
+        (1, 12288, None, None, None, None, "oom"),
+        (1, 8192, 128, None, 40, 40, "ok"),
+    ]
+
+
+def test_a_median_is_taken_over_a_mean_beside_it():
+    assert rows("streams,mean decode tok/s,median decode tok/s\n1,48,50\n")[0]["decode_tok_s"] == 50
+
+
+def test_a_gap_in_a_space_aligned_table_does_not_shift_its_cells():
+    result = read("context  prefill  decode\n1024     3000     50\n2048              40\n")
+    assert len(result.sweeps[0].rows) == 1
+    assert any(warning.startswith("line 3: skipped") for warning in result.warnings)
+
+
+def test_a_setting_in_a_column_parts_sweeps():
+    assert len(read("Flash attention,context,decode\non,1024,50\noff,1024,40\n").sweeps) == 2
+
+
+def test_a_table_of_unknown_columns_is_refused_by_their_names():
+    with pytest.raises(RegistryError, match=r"'Kontext', 'Tempo'.*--map"):
+        read("Messwerte\nKontext;Tempo\n1024;50\n")

@@ -28,6 +28,7 @@ from inference_index.importers.failures import Failures
 from inference_index.importers.result import Imported, Item, Point, ReadOptions, Setup, Sweep, TrainingRun
 from inference_index.importers.source import Source, open_source
 from inference_index.importers.sweeps import group
+from inference_index.importers.table_columns import SPEEDS
 from inference_index.units import plural
 
 __all__ = ["TOOLS", "Imported", "ReadOptions", "Setup", "Sweep", "TrainingRun", "read_results"]
@@ -127,6 +128,11 @@ def _why_nothing(source: Source, failures: Failures, warnings: list[str], option
         return "this is nvidia-smi output, which has no speeds; give it to `index new hardware --nvidia-smi`"
     if options.tool not in (None, "table"):
         return f"found no {options.tool} results; leave out --tool to recognise the format by content"
+    if header := table.unknown_header(source):
+        return (
+            f"the table has the columns {', '.join(map(repr, header))}, of which too few are known; "
+            f"name them with --map HEADER=FIELD, where a speed is one of {', '.join(SPEEDS)}"
+        )
     return (
         f"found no results of a known tool ({', '.join(TOOLS)}); "
         "for a table with other headers, name its columns with --map HEADER=FIELD"

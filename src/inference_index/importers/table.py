@@ -20,13 +20,16 @@ from inference_index.importers.table_columns import (
     parse_map,
     words,
 )
-from inference_index.importers.table_rows import outcome_of, table_row
-from inference_index.importers.values import count, day, model_name, plain, scaled
+from inference_index.importers.table_rows import outcome_of, sized_fields, table_row
+from inference_index.importers.values import count, day, model_name, plain, scaled, whole
 
-_PLAIN_UNITS = re.compile(r"|x|w|tps|t/s|tok(?:ens?)?(?:/s(?:ec)?)?")
+_PLAIN_UNITS = re.compile(r"|x|w|tps|(?:t|tk|toks?|tokens?)(?:/s(?:ec)?)?|streams?|users?|runs?")
 _TRAINING = re.compile(r"ckpt|(?:gradient )?checkpointing|lora rank|optimizer|(?:train(?:ing)? )?loss")
 # A word for a speed, and no clock time or `name: 12` as in a log.
-_HEADER_HINT = r"^(?!.*[:=] ?\d).*(?:prefill|decod|gen|tok|t/s|tps|ttft|tpot|throughput|speed|rate|per.(?:stream|user))"
+_HEADER_HINT = (
+    r"^(?!.*[:=] ?\d).*"
+    r"(?:prefill|prompt|decod|gen|tok|t/s|tps|ttft|tpot|throughput|speed|rate|per.(?:stream|user)|(?:pp|tg) ?\d)"
+)
 _TOKEN_UNITS = {"k": 1024, "m": 1024**2}
 
 
@@ -42,6 +45,13 @@ def read(source: Source, options: ReadOptions) -> Iterator[Item]:
             continue
         name = plain(headings.text_before(grid.line)) if len(grids) > 1 else None
         yield from _read_grid(grid, [column(header, mapped) for header in grid.header], name, options)
+
+
+def unknown_header(source: Source) -> list[str]:
+    """The header of a first table of numbers, for a message about a file in which no column was understood."""
+    grids = find_grids(source.lines[:50], lambda cells: len(cells) > 1 and not any(map(split_cell, cells)), "")
+    numeric = (grid for grid in grids if any(any(map(split_cell, row.data.values())) for row in grid.documents()))
+    return next(([plain(cell) or "" for cell in grid.header[:20]] for grid in numeric), [])
 
 
 def left_out(source: Source) -> Iterator[str]:
@@ -77,27 +87,44 @@ def _read_grid(grid: Grid, columns: list[Column], name: str | None, options: Rea
         if len(filled) == 1 or is_summary(cells) or not re.search(r"\d", "".join(cells)):
             yield f"{where}: skipped, as it holds a remark, units or a summary rather than a result"
             continue
+        if len(cells) < len(columns) and grid.separator == "  ":
+            yield f"{where}: skipped, as spaces do not show which of its cells is empty; put a - there"
+            continue
         if len(cells) < len(columns):
             yield f"{where} has {len(cells)} cells under a header of {len(columns)}; the last are taken as empty"
-        fields: dict[str, Any] = {"config": {}, "concurrency": options.concurrency}
-        for this, mark, text in zip(columns, marks, cells, strict=False):
-            if this.field and not is_unknown(text):
-                try:
-                    _read_cell(fields, this, text, mark)
-                except RegistryError as error:
-                    raise RegistryError(f"{where}, column {this.header!r}: {plain(text)!r} {error}") from None
-        row = table_row(fields)
-        if row["concurrency"] is None and row["outcome"] == "ok":
-            yield "the table does not state every row's concurrency; give it with --concurrency"
-        elif row["decode_tok_s"] and "decode_scope" not in row:
-            yield (
-                "the decode column does not say whether it is a total or per stream; "
-                "--map HEADER=decode_tok_s_total or HEADER=decode_tok_s_per_stream does"
-            )
-        date = day(fields.get("date"))
-        if "date" in fields and not date:
-            yield "left out dates that are not written as YYYY-MM-DD; give one with --date"
-        yield Point(_setup(fields, name, columns), row, line.number, date)
+        for fields in _results(where, list(zip(columns, marks, cells, strict=False)), options):
+            yield from _point(fields, _setup(fields, name, columns), line.number)
+
+
+def _results(where: str, cells: list[tuple[Column, str | None, str]], options: ReadOptions) -> list[dict[str, Any]]:
+    """The fields of one line. Each `pp512` or `tg128` cell is a result of its own."""
+    fields: dict[str, Any] = {"config": {}, "concurrency": options.concurrency}
+    tests = []
+    for this, mark, text in sorted(cells, key=lambda cell: bool(cell[0].size)):
+        if not this.field or is_unknown(text):
+            continue
+        if this.size:
+            tests.append(sized_fields(fields, this.size, this.field))
+        try:
+            _read_cell(tests[-1] if this.size else fields, this, text, mark)
+        except RegistryError as error:
+            raise RegistryError(f"{where}, column {this.header!r}: {plain(text)!r} {error}") from None
+    return [fields, *tests] if not tests or fields.keys() & SPEEDS else tests
+
+
+def _point(fields: dict[str, Any], setup: Setup, line: int) -> Iterator[Item]:
+    row = table_row(fields)
+    if row["concurrency"] is None and row["outcome"] == "ok":
+        yield "the table does not state every row's concurrency; give it with --concurrency"
+    elif row["decode_tok_s"] and "decode_scope" not in row:
+        yield (
+            "the decode column does not say whether it is a total or per stream; "
+            "--map HEADER=decode_tok_s_total or HEADER=decode_tok_s_per_stream does"
+        )
+    date = day(fields.get("date"))
+    if "date" in fields and not date:
+        yield "left out dates that are not written as YYYY-MM-DD; give one with --date"
+    yield Point(setup, row, line, date)
 
 
 def _usable(grid: Grid, columns: list[Column]) -> tuple[list[Column], list[str]]:
@@ -106,15 +133,18 @@ def _usable(grid: Grid, columns: list[Column]) -> tuple[list[Column], list[str]]
     for index, this in enumerate(columns):
         texts = [cells[index] for _, cells in grid.rows if index < len(cells) and cells[index]]
         spreads = any(cell.spread for cell in map(split_cell, texts) if cell)
-        rivals = [other for other in columns if other.field == this.field and other is not this]
+        rivals = [other for other in columns if _is_rival(other, this)]
         if not this.field:
             unknown += [repr(this.header)] if texts and this.header else []
         elif this.field == "ignore" or (not this.mapped and any(other.mapped for other in rivals)):
             this = this._replace(field=None)
+        elif this.mean and any(not other.mean for other in rivals):
+            unknown.append(repr(this.header))
+            this = this._replace(field=None)
         elif this.field in ("ttft_ms_p50", "tpot_ms") and not this.mapped and (this.mean or spreads):
             warnings.append(f"left out {this.header!r}: it is a mean, and rows hold the median; --map imports it")
             this = this._replace(field=None)
-        elif this.field in (*COUNTS, *FIGURES) and (twin := next((c for c in usable if c.field == this.field), None)):
+        elif this.field in (*COUNTS, *FIGURES) and (twin := next((c for c in usable if _is_rival(c, this)), None)):
             raise RegistryError(
                 f"columns {twin.header!r} and {this.header!r} both read as {this.field}; "
                 f"choose with --map '{this.header}={this.field}'"
@@ -123,6 +153,10 @@ def _usable(grid: Grid, columns: list[Column]) -> tuple[list[Column], list[str]]
     if unknown:
         warnings.append(f"left out the columns {', '.join(unknown[:20])}; --map HEADER=FIELD imports one")
     return usable, warnings
+
+
+def _is_rival(one: Column, other: Column) -> bool:
+    return one is not other and (one.field, one.size) == (other.field, other.size)
 
 
 def _decimal_marks(grid: Grid, columns: list[Column], options: ReadOptions) -> list[str | None]:
@@ -144,6 +178,8 @@ def _decimal_marks(grid: Grid, columns: list[Column], options: ReadOptions) -> l
 
 def _read_cell(fields: dict[str, Any], this: Column, text: str, mark: str | None) -> None:
     field, text = this.field or "", text.removeprefix("'")  # a spreadsheet's mark for text
+    if field == "concurrency":
+        text = re.sub(r"(?i)^[cx×]=?", "", text)
     if field == "config":
         fields["config"][words(this.header).replace(" ", "_")] = plain(text) or ""
     elif field not in (*COUNTS, *FIGURES):
@@ -156,10 +192,13 @@ def _read_cell(fields: dict[str, Any], this: Column, text: str, mark: str | None
         fields["outcome"] = outcome  # such as OOM in place of a speed
     elif field in COUNTS and cell.unit in _TOKEN_UNITS:
         fields[field] = count(value(cell.digits, mark or ".") * _TOKEN_UNITS[cell.unit])
+    elif cell.unit == "k" and "tok_s" in field and not cell.spread:
+        fields[field] = scaled(value(cell.digits, mark or "."), 1000)
     elif cell.unit not in UNITS.get(field, {}) and not _PLAIN_UNITS.fullmatch(cell.unit):
         raise RegistryError(f"has the unit {cell.unit!r}, which does not suit {field}")
     elif field in COUNTS:
-        fields[field] = round(value(cell.digits, mark, whole=True))
+        scale = this.scale or 1
+        fields[field] = whole(value(cell.digits, mark, whole=scale == 1) * scale)
     else:
         scale = UNITS.get(field, {}).get(cell.unit, this.scale)
         if scale is None:

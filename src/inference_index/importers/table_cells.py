@@ -11,7 +11,7 @@ _UNKNOWN = re.compile(r"[-–—−?.\s]*|#?n/?a|nan|null|none|nil|unknown|not m
 _SUMMARY = re.compile(r"(?i)(?:grand )?(?:totals?|sum|mean|average|avg|median):?")
 _DIGITS = r"(?:\d|[.,](?=\d))(?:\d|[.,'’](?=\d)|[\s_](?=\d{3}(?!\d)))*+(?:e[-+]?\d{1,3})?"
 _CELL = re.compile(
-    rf"['~≈+ ]*(?P<digits>{_DIGITS})\s*(?P<unit>[a-zμ/]*)"
+    rf"['~≈+ ]*(?P<digits>{_DIGITS})\s*(?P<unit>[a-zμ/]*)(?:(?<=[km]) (?:tokens?|tok/s|t/s))?"
     rf"(?:\s*\(?(?:±|â±|\+/-|\+-)\s*(?P<spread>{_DIGITS})\s*(?P<late_unit>[a-zμ/]*)\)?)?[*†‡]*"
 )
 _GROUPED = r"[1-9]\d{{0,2}}(?:{0}\d{{3}})+|[1-9]\d?(?:{0}\d\d)+{0}\d{{3}}"  # in threes, or the Indian way

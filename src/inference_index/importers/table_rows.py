@@ -4,16 +4,18 @@ import re
 from typing import Any
 
 from inference_index.importers.result import Row
+from inference_index.importers.table_columns import SPEEDS
 from inference_index.importers.values import cache_state, count, figure, ratio
 from inference_index.records.rows import Outcome, make_row
 
+# The first that matches stands, so the cross of "❌ OOM" yields to its word.
 _OUTCOMES: dict[Outcome, str] = {
-    "ok": r"pass|ok\b|accepted|observed|success|historical|timeout.pass",
-    "oom": r".*\b(?:oom|out.of.memory)\b",
+    "ok": r"pass|ok\b|accepted|observed|success|historical|timeout.pass|no (?:oom|error|fail|crash)",
+    "oom": r".*(?:(?<![a-z])oom(?![a-z])|out.?of.?(?:memory|vram)|(?:not|n.t) fit\b)",
     "timeout": r"time[d _-]*out",
     "refused": r"refused|rejected",
-    "failed": r"fail|error|crash|killed",
     "not_run": r"not.run|pending|skipped",
+    "failed": r"fail|error|crash|killed|abort|[❌✗✘]",
 }
 _CHOICES = {
     "cache_state": {"cold": "cold|miss|uncached|off$|no$|false$", "warm": "warm|hit|cached|yes$|true$"},
@@ -24,7 +26,26 @@ _CHOICES = {
 
 
 def outcome_of(text: str) -> Outcome:
-    return next((outcome for outcome, pattern in _OUTCOMES.items() if re.match(pattern, text.lower())), "ok")
+    found = (outcome for outcome, pattern in _OUTCOMES.items() if re.match(rf"\W*(?:{pattern})", text.lower()))
+    return next(found, "ok")
+
+
+def sized_fields(fields: dict[str, Any], size: int, speed: str) -> dict[str, Any]:
+    """The shape of a `pp512` or `tg128` cell, as llama-bench means it: one stream, with any context as its depth."""
+    depth = fields.get("context_tokens") or 0
+    shared = {key: value for key, value in fields.items() if not key.startswith(SPEEDS)}
+    shared |= {"concurrency": fields["concurrency"] or 1, "context_scope": "filled"}
+    if speed == "prefill_tok_s":
+        return shared | {"context_tokens": depth + size, "prefill_tokens": depth and size, "output_tokens": None}
+    return shared | {"context_tokens": depth, "output_tokens": size}
+
+
+def _outcome(fields: dict[str, Any]) -> Outcome:
+    """A note is heard only where there is no speed, as it may be about another run."""
+    if re.fullmatch(r"yes|y|true|1|x|oom", str(fields.get("oom")).lower()):
+        return "oom"
+    note = None if any(map(fields.get, SPEEDS)) else fields.get("note")
+    return outcome_of(fields.get("outcome") or fields.get("status") or note or "")
 
 
 def table_row(fields: dict[str, Any]) -> Row:
@@ -35,7 +56,7 @@ def table_row(fields: dict[str, Any]) -> Row:
         for name, choices in _CHOICES.items()
     }
     streams = count(fields.get("concurrency"))
-    outcome = outcome_of(fields.get("outcome") or fields.get("status") or "")
+    outcome = _outcome(fields)
     prefill, ttft = figure(fields.get("prefill_tok_s")), figure(fields.get("ttft_ms_p50"))
 
     decode_key = "decode_tok_s_total" if fields.get("decode_tok_s_total") else "decode_tok_s"
