@@ -27,6 +27,7 @@ PASTED = {
     "indented": each_line("    ", "  "),
     "coloured": each_line("\x1b[1;32m", "\x1b[0m\r"),
     "fenced": lambda text: f"Here is my run:\n```text\n{text.rstrip()}```\nThanks!",
+    "from a web page": lambda text: text.replace(" ", "\N{NO-BREAK SPACE}"),
     "gzipped": lambda text: gzip.compress(text.encode()),
     "utf-16": lambda text: text.encode("utf-16"),
     "cp1252": lambda text: text.encode("cp1252"),
@@ -214,3 +215,26 @@ def test_mutations_of_real_output(corpus):
 )
 def test_nvidia_smi_forms_agree(text):
     assert read_gpus(text.encode()) == [Gpu("NVIDIA Test Card", 24467, 60, 70, "595.84", None, None)]
+
+
+@pytest.mark.parametrize("prefix", ["2026-01-02T03:04:05.123Z ", "bench-1  | ", "[12:00:01] "])
+@pytest.mark.parametrize("text", [out.LLAMA_BENCH, out.MLX_BENCHMARK, out.OLLAMA, out.VLLM_CONSOLE], ids=range(4))
+def test_a_loggers_prefix_changes_no_row(text, prefix):
+    assert rows(each_line(prefix)(text)) == rows(text)
+
+
+@pytest.mark.parametrize("text", [out.LLAMA_BENCH, out.BATCHED_BENCH], ids=range(2))
+def test_a_tool_may_print_decimal_commas(text):
+    assert rows(re.sub(r"(?<=\d)\.(?=\d)", ",", text)) == rows(text)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "[12:00:01 TP0] RuntimeError: Prefill out of memory. Try to lower your batch size.",
+        "RuntimeError: Not enough memory. Please try to increase --mem-fraction-static.",
+        "torch.cuda.OutOfMemoryError",
+    ],
+)
+def test_a_python_engine_that_runs_out_of_memory_is_not_a_mere_crash(line):
+    assert rows(f"{out.VLLM_CONSOLE}Traceback (most recent call last):\n{line}\n")[-1]["outcome"] == "oom"

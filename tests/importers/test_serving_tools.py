@@ -122,3 +122,10 @@ def test_llama_benchy_with_prefix_caching():
 def test_a_tools_csv_survives_a_spreadsheet():
     saved = out.BENCHY_CSV.replace(",", ";").replace(".", ",").replace("3000", "3.000").replace("t_s_mean", "T S Mean")
     assert rows(saved) == rows(out.BENCHY_CSV)
+
+
+@pytest.mark.parametrize("columns", ["t/s | peak t/s", "t/s (total) | t/s (req)"])
+def test_a_llama_benchy_table_with_columns_cut_is_still_its_own(columns):
+    (sweep,) = read(f"| test | {columns} |\n|-|-|-|\n| pp2048 | 900 | 900 |\n| tg32 | 40 | 40 |\n").sweeps
+    assert (sweep.setup.tool, sweep.setup.engine) == ("llama-benchy", None)
+    assert [figures(row) for row in sweep.rows] == [(1, 2048, 32, 900, 40, 40, None)]

@@ -14,7 +14,9 @@ _SIGNS: tuple[tuple[Outcome, str, str], ...] = (
         "ran out of memory",
         r"(?:CUDA|HIP|ROCm)(?: error:)? out of memory|(?:cuda|hip)Malloc failed|OutOfMemoryError:|std::bad_alloc"
         r"|ErrorOutOf(?:Device|Host)Memory|failed to allocate \w* ?buffer|\[METAL\].{0,80}Insufficient Memory"
-        r"|bytes are free before|^Error: .{0,80}requires more system memory|^(?i:error): .{0,80}out of memory",
+        r"|bytes are free before|^Error: .{0,80}requires more system memory|^(?i:error): .{0,80}out of memory"
+        r"|\wError: .{0,80}(?i:out of memory|not enough memory)|\btorch\.(?:cuda\.)?OutOfMemoryError"
+        r"|\b(?:CUDA|GPU) OOM$",
     ),
     ("failed", "was killed", r"^Killed\b|\d Killed\b|^zsh: killed|\bexit(?: code| status)?:? 137\b"),
     (

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from inference_index.importers.source import Document, Line, Source
-from inference_index.importers.table_cells import decimal_mark, is_summary, readings
+from inference_index.importers.table_cells import decimal_mark, is_summary, readings, split_cell
 
 SEPARATORS = ("|", "\t", ";", ",", "  ")
 _RULE = re.compile(r"[\s|:+=]*-[\s|:+=-]*")
@@ -41,7 +41,9 @@ def take_grids(source: Source, *names: str) -> list[Grid]:
     for grid in grids:
         source.taken_tables.add(grid.line)
         grid.header = _as_written(grid.header, names)
-        if grid.separator not in ("|", "  "):
+        if grid.separator in ("|", "  "):
+            _undo_locale(grid)
+        else:
             _undo_spreadsheet(grid)
     return grids
 
@@ -49,6 +51,14 @@ def take_grids(source: Source, *names: str) -> list[Grid]:
 def _as_written(header: list[str], names: tuple[str, ...]) -> list[str]:
     """The header in the spelling of `names`, also where someone has made `n_gen` into `N Gen`."""
     return header if names[0] in header else [cell.lower().replace(" ", "_") for cell in header]
+
+
+def _undo_locale(grid: Grid) -> None:
+    """Under a German or French locale, a tool prints `120,55 ± 0,10`."""
+    numbers = (cell.digits for _, cells in grid.rows for cell in map(split_cell, cells) if cell)
+    if decimal_mark(numbers) == ",":
+        for _, cells in grid.rows:
+            cells[:] = [cell.replace(",", ".") if cell[:1].isdigit() else cell for cell in cells]
 
 
 def _undo_spreadsheet(grid: Grid) -> None:

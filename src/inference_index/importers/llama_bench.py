@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from inference_index.importers import llama_cpp
+from inference_index.importers import llama_benchy, llama_cpp
 from inference_index.importers.failures import Failures, failed_row
 from inference_index.importers.grids import Grid, take_grids
 from inference_index.importers.result import Item, Point, ReadOptions, Setup
@@ -58,7 +58,7 @@ def read(source: Source, options: ReadOptions) -> Iterator[Item]:
     objects = source.take(lambda data: {"n_prompt", "n_gen", "avg_ts"} <= data.keys())
     tests = objects + _sql(source)
     for grid in take_grids(source, "avg_ts", "n_prompt", "n_gen") + take_grids(source, "t/s", "test"):
-        if "est_ppt (ms)" not in grid.header:  # llama-benchy's
+        if not set(grid.header) & set(llama_benchy.OWN_COLUMNS):
             yield from _realign(grid)
             tests += grid.documents()
             yield from grid.warnings()

@@ -24,6 +24,8 @@ from inference_index.importers.values import (
 from inference_index.records.rows import make_row
 
 TOOL = "llama-benchy"
+# Any one of these tells its table from llama-bench's. People cut the others to fit a page.
+OWN_COLUMNS = ("est_ppt (ms)", "t/s (total)", "peak t/s", "ttfr (ms)", "e2e_ttft (ms)")
 _TEST = re.compile(r"(?P<ctx>ctx_)?(?P<phase>pp|tg)(?P<size>\d*)(?: ?@ ?d(?P<depth>\d+))?(?: \(c(?P<streams>\d+)\))?")
 
 
@@ -33,7 +35,8 @@ def read(source: Source, options: ReadOptions) -> Iterator[Item]:
         for test in objects(report["benchmarks"]):
             yield from _point(setup, test, report.get("prefix_caching_enabled") is True, line, report.get("timestamp"))
 
-    grids = take_grids(source, "est_ppt (ms)", "test") + take_grids(source, "t_s_mean", "test_name")
+    tables = {grid.line: grid for column in OWN_COLUMNS for grid in take_grids(source, column, "test")}
+    grids = [*tables.values(), *take_grids(source, "t_s_mean", "test_name")]
     if not grids:
         return
     versions, dates = source.find(r"^llama-benchy \((\S+)\)"), source.find(r"(?i)^date: (\S+)")

@@ -12,7 +12,7 @@ from inference_index.importers.values import count, figure, model_name, plain, r
 from inference_index.records.rows import make_row
 from inference_index.units import GIB
 
-_GENERATE = r"^(?:\[batch_generate\] )?(Prompt|Generation|Peak memory): (\d.{0,40}(?:tokens-per-sec|GB))"
+_GENERATE = r"\b(Prompt|Generation|Peak memory): (\d.{0,40}(?:tokens-per-sec|GB))"
 _COMMAND = r"\bmlx_lm[. ](?:benchmark|generate)\b.*"
 _SHAPE_FLAGS = {
     "prompt_tokens": "-p|--prompt-tokens",
@@ -43,7 +43,7 @@ def _flag(command: str, names: str) -> str | None:
 
 
 def _generations(source: Source) -> Iterator[tuple[int, Row | str]]:
-    batches = source.find(r"^\[batch_generate\] (?:Finished processing (?:\d+/)?(\d+)|Prompt)")
+    batches = source.find(r"\[batch_generate\] (?:Finished processing (?:\d+/)?(\d+)|Prompt)")
     previous = 0
     for line, block in labelled_blocks(source, _GENERATE, "prompt"):
         marks = batches.between(previous + 1, line)
@@ -61,7 +61,7 @@ def _generations(source: Source) -> Iterator[tuple[int, Row | str]]:
 
 
 def _benchmarks(source: Source) -> Iterator[tuple[int, Row | str]]:
-    found = source.find(rf"^(?:Timing with prompt_tokens=|(?:Trial \d+|Averages): +prompt_tps=).*|{_COMMAND}")
+    found = source.find(rf"\b(?:Timing with prompt_tokens=|(?:Trial \d+|Averages): +prompt_tps=).*|{_COMMAND}")
     shape: dict[str, Any] = {}
     trials: list[dict[str, str]] = []
     last = 0

@@ -38,7 +38,7 @@ _LABELS = {
     },
 }
 # A logger's prefix, such as `[rank0]` or a timestamp, may stand before a label.
-_FIELD = re.compile(rf"(?i)(?:^|[^a-z\s] *)({'|'.join(map(re.escape, _LABELS))}): *(\S+)")
+_FIELD = re.compile(rf"(?i)(?:^|(?:[^a-z\s]|\dZ) *)({'|'.join(map(re.escape, _LABELS))}): *(\S+)")
 _ARGUMENT = re.compile(r"\b(model|num_prompts|dataset_name|max_concurrency|request_rate)='?([^',)]*)")
 # With a finite arrival rate, a cap counts as the load only when the mean in flight comes this near it.
 _FILLED = 0.9

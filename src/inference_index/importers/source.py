@@ -85,7 +85,7 @@ class Source:
 
 def open_source(data: bytes) -> Source:
     text = _CONTROL.sub("", _decode(data))
-    text = re.sub(r"\r++\n?", "\n", text)
+    text = re.sub(r"\r++\n?", "\n", text).replace("\N{NO-BREAK SPACE}", " ")  # as copied from a web page
     if text.count("\n") > limits.IMPORT_LINES:
         raise RegistryError(f"more than the limit of {limits.IMPORT_LINES:,} lines; import it in parts")
     if text.count(",") + text.count("[") + text.count("{") > limits.IMPORT_VALUES:

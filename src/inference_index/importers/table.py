@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from inference_index.errors import RegistryError
@@ -61,10 +62,12 @@ def left_out(source: Source) -> Iterator[str]:
 
 
 def _grids(source: Source, mapped: dict[str, str]) -> list[Grid]:
+    field_of = lru_cache(4096)(lambda cell: column(cell, mapped).field)  # a long log repeats its phrases
+
     def is_header(cells: list[str]) -> bool:
         if any(split_cell(cell) for cell in cells):
             return False
-        fields = {column(cell, mapped).field for cell in cells if cell} - {None}
+        fields = {field_of(cell) for cell in cells if cell} - {None}
         return bool(fields & set(SPEEDS)) and (len(fields) > 1 or bool(mapped))
 
     return find_grids(source.lines, is_header, "" if mapped else _HEADER_HINT)
@@ -197,8 +200,7 @@ def _read_cell(fields: dict[str, Any], this: Column, text: str, mark: str | None
     elif cell.unit not in UNITS.get(field, {}) and not _PLAIN_UNITS.fullmatch(cell.unit):
         raise RegistryError(f"has the unit {cell.unit!r}, which does not suit {field}")
     elif field in COUNTS:
-        scale = this.scale or 1
-        fields[field] = whole(value(cell.digits, mark, whole=scale == 1) * scale)
+        fields[field] = whole(value(cell.digits, mark, whole=this.scale == 1) * (this.scale or 1))
     else:
         scale = UNITS.get(field, {}).get(cell.unit, this.scale)
         if scale is None:
