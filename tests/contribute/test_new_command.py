@@ -220,3 +220,27 @@ def test_a_model_in_the_registry_goes_by_its_name(scratch):
 
 def test_an_id_cannot_be_a_path(scratch):
     assert "cannot be an id" in scratch.run("new hardware 'RTX 4090' --id ../../site/x", code=1).stderr
+
+
+def test_a_pasted_script_keeps_its_lines_apart():
+    text = "# serve it\r\nexport A=1 HF_TOKEN=hf_abc123\r\ncd build &&\n\n"
+    text += "$ vllm serve acme/Tiny\n  --chat-template 'a\nb' --x ''\n"
+    command = parse_command(text)
+    assert command.launch == {
+        "kind": "native",
+        "steps": [["export", "A=1", "HF_TOKEN"], ["cd", "build"]],
+        "arguments": ["vllm", "serve", "acme/Tiny", "--chat-template", "a\nb", "--x", ""],
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "model", "precision"),
+    [
+        ("llama-server -hf acme/Tiny-GGUF:Q4_K_M", "acme/Tiny-GGUF", "Q4_K_M"),
+        ("llama-server -m f16/tiny-Q8_0.gguf", None, "Q8_0"),
+        ("docker run --gpus all vllm/vllm-openai:v1 acme/Tiny --port 80", "acme/Tiny", None),
+    ],
+)
+def test_a_command_names_its_weights(text, model, precision):
+    command = parse_command(text)
+    assert (command.model, command.precision) == (model, precision)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from inference_index.contribute.draft import Data, stated
 from inference_index.contribute.models import is_repository
 from inference_index.errors import RegistryError
+from inference_index.importers import llama_cpp
 from inference_index.records.secrets import REDACTED, redact
 from inference_index.units import parse_tokens
 
@@ -45,6 +46,7 @@ class Command:
     max_context: int | None = None
     max_concurrency: int | None = None
     kv_type: str | None = None
+    precision: str | None = None
 
 
 def parse_command(text: str) -> Command:
@@ -59,17 +61,21 @@ def parse_command(text: str) -> Command:
         launch = _docker(words[words.index("run") + 1 :])
     else:
         launch = {"kind": "native", "arguments": _arguments(list(map(_homeless, words))), "environment": environment}
-    launch = stated(launch | {"steps": [list(map(_homeless, step)) for step in steps]})
+    launch = stated(launch | {"steps": [_arguments(list(map(_step_word, step))) for step in steps]})
 
     arguments = launch.get("arguments", [])
     program = " ".join([launch.get("image", ""), launch.get("entrypoint", ""), *arguments[:3]]).lower()
-    model = _flag(arguments, "--model", "--model-path", "-hf", "--hf-repo", "serve") or ""
+    named = _flag(arguments, "--model", "--model-path", "-hf", "--hf-repo", "serve")
+    if not named and "vllm" in launch.get("image", "") and arguments:  # the image's entrypoint is `vllm serve`
+        named = arguments[0]
+    model, _, tag = (named or "").partition(":")
+    file = _flag(arguments, "-m", "--model", "-hff", "--hf-file") or ""
     if launch["kind"] == "native" and (port := _count(arguments, "--port")):
         launch["host_port"] = port
     return Command(
         launch,
         engine=next((engine for sign, engine in _ENGINES.items() if sign in program), None),
-        model=model if is_repository(model := model.partition(":")[0]) and not model.endswith(".gguf") else None,
+        model=model if is_repository(model) and not model.endswith(".gguf") else None,
         revision=_flag(arguments, "--revision"),
         devices=_count(arguments, "--tensor-parallel-size", "--tp-size", "--tp", "-tp"),
         max_context=_count(arguments, "--max-model-len", "--context-length", "--max-context", "--ctx-size", "-c"),
@@ -77,27 +83,29 @@ def parse_command(text: str) -> Command:
             arguments, "--max-num-seqs", "--max-running-requests", "--max-concurrency", "--parallel", "-np"
         ),
         kv_type=_flag(arguments, "--kv-cache-dtype", "--kv-dtype", "--cache-type-k", "-ctk"),
+        precision=llama_cpp.precision(file.rpartition("/")[2] if file.endswith(".gguf") else tag),
     )
 
 
 def _commands(text: str) -> list[list[str]]:
-    """The argument lists of commands joined by `&&`."""
-    text = re.sub(r"[\\`]\s*\n", " ", text.strip()).removeprefix("$ ")
+    """The argument lists of commands joined by `&&` or line breaks. A line that opens with a flag goes on."""
+    text = re.sub(r"(?m)^[ \t]*(?:#.*\n?|\$ )", "", text).strip()
+    text = re.sub(r"[\\`]\s*\n|\n(?=[ \t]*-)", " ", text)
     text = re.sub(r"\$\(pwd\)|`pwd`", "${PWD}", text)
-    lexer = shlex.shlex(text, posix=True, punctuation_chars="&|;<>")
-    lexer.whitespace_split, lexer.commenters = True, ""
+    lexer = shlex.shlex(text, posix=True, punctuation_chars="&|;<>\n")
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     commands: list[list[str]] = [[]]
     try:
         for word in lexer:
-            if word == "&&":
+            if word and word.strip("\n") in ("&&", ""):
                 commands.append([])
-            elif re.fullmatch("[&|;<>]+", word):
-                raise RegistryError(f"--command holds the shell operator {word}. Give the launch alone, without it.")
+            elif re.fullmatch("[&|;<>]+", operator := word.strip("\n")):
+                raise RegistryError(f"--command holds the shell operator {operator}. Give the launch alone.")
             else:  # records spell a variable ${NAME}
                 commands[-1].append(re.sub(r"(?:(?<=^)|(?<==))\$([A-Z][A-Z0-9_]*)", r"${\1}", word))
     except ValueError as error:
         raise RegistryError(f"--command cannot be split into words: {str(error).lower()}.") from None
-    return commands
+    return [*filter(None, commands[:-1]), commands[-1]]
 
 
 def _docker(words: list[str]) -> Data:
@@ -132,6 +140,11 @@ def _docker(words: list[str]) -> Data:
 
 def _homeless(word: str) -> str:
     return _HOME.sub("~", word)
+
+
+def _step_word(word: str) -> str:
+    """`export HF_TOKEN=...` loses its value, and so passes on the reader's own."""
+    return word.partition("=")[0] if _ASSIGNMENT.fullmatch(word) and REDACTED in redact(word) else _homeless(word)
 
 
 def _variable(name: str, value: str) -> str:

@@ -160,7 +160,7 @@ def _find_weights(
 ) -> str:
     served = (setup.model or "").partition(":")[0]  # Ollama appends a tag
     typed = options.model or command.model or (served if is_repository(served) else None)
-    precision = options.precision or setup.precision
+    precision = options.precision or command.precision or setup.precision
     missing = {} if precision else {"--precision": "the weights' precision, such as Q4_K_M or BF16; or unknown"}
     if not typed:
         seen = setup.model or setup.model_type
