@@ -179,3 +179,12 @@ def test_a_servers_words_lose_keys_addresses_and_paths():
     with ScriptedServer(fault=after_warm_up((500, said))) as server:
         [row] = measure(server, api_key="hunter2hunter2")
     assert row["note"] == "HTTP 500: key … at … from … reading … or …"
+
+
+def test_a_server_that_refuses_ignore_eos_is_asked_without_it():
+    def strict(request):
+        return (400, "Unrecognized request argument: ignore_eos") if request.number == 0 else None
+
+    with ScriptedServer(fault=strict) as server, Client(server.url) as client:
+        assert warm_up(client, "test-model-7b").tokens_per_word == 1
+        assert client.extras == {}

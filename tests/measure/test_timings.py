@@ -55,3 +55,9 @@ def test_raw_times_start_at_the_batch():
     raw = Timings(Point(1000, 11, 1), [Sample("cold", [reply(1, 3)], [])], 20).raw()
     [got] = raw["samples"][0]["replies"]
     assert (got["sent_at"], got["first_token_at"], got["last_token_at"]) == (0, 1, 3)
+
+
+def test_a_late_finish_chunk_adds_no_time_once_every_token_was_seen():
+    text = '{"choices": [{"delta": {"content": "a"}}]}'
+    finish = '{"choices": [{"finish_reason": "length"}], "usage": {"prompt_tokens": 9, "completion_tokens": 3}}'
+    assert read_stream(0, [(1, text), (1.5, text), (2, text), (3, finish)]).decode_tok_s == 2

@@ -41,6 +41,7 @@ class Client:
         if api_key and not re.fullmatch(r"[!-~]+", api_key):
             raise RegistryError("the API key holds a space or a character that an HTTP header cannot carry")
         self.url = _base_url(endpoint)
+        self.extras: dict[str, Any] = {"ignore_eos": True}  # not in OpenAI's API, so a strict server refuses them
         self._api_key = api_key
         self._timeout_s = timeout_s
         self._clock = clock
@@ -102,7 +103,7 @@ class Client:
         """Send every prompt at the same moment and wait for all of them."""
         start = threading.Barrier(len(prompts), timeout=_CONNECT_WAIT_S)
         requests = [
-            self._http.build_request("POST", "v1/chat/completions", json=_body(model, prompt, max_tokens))
+            self._http.build_request("POST", "v1/chat/completions", json=_body(model, prompt, max_tokens) | self.extras)
             for prompt in prompts
         ]
         # This pool's threads are daemons, so Ctrl-C does not wait for a stalled stream.
@@ -183,7 +184,6 @@ def _body(model: str, prompt: str, max_tokens: int) -> dict[str, Any]:
         "messages": [{"role": "user", "content": prompt}],
         "max_tokens": max_tokens,
         "temperature": 0,
-        "ignore_eos": True,
         "stream": True,
         "stream_options": {"include_usage": True},
     }

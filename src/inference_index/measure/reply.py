@@ -135,11 +135,12 @@ def read_stream(sent_at: float, events: Sequence[tuple[float, str]]) -> Reply | 
 
     timings = next((chunk.timings for _, chunk in reversed(chunks) if chunk.timings), _Timings())
     cached = (usage.prompt_tokens_details or _PromptDetails()).cached_tokens
+    # Special tokens are counted but not shown, so the last text can come before the last token.
+    unseen = usage.completion_tokens > len(text_times)
     return Reply(
         sent_at=sent_at,
         first_token_at=text_times[0],
-        # Special tokens are counted but not shown, so the last text can come before the last token.
-        last_token_at=max(text_times[-1:] + finish_times[:1]),
+        last_token_at=max(text_times[-1:] + finish_times[:1]) if unseen else text_times[-1],
         chunks=len(text_times),
         prompt_tokens=usage.prompt_tokens,
         output_tokens=usage.completion_tokens,

@@ -30,6 +30,9 @@ def warm_up(client: Client, model: str) -> Sizer:
 
 def _probe(client: Client, model: str, word_count: int) -> int:
     [result] = client.complete(model, [fresh_prompt(word_count)], protocol.WARM_UP_TOKENS)
+    if isinstance(result, Fault) and any(name in result.message for name in client.extras):
+        client.extras = {}
+        return _probe(client, model, word_count)
     if isinstance(result, Fault):
         raise RegistryError(f"the server failed a first short completion, so nothing was measured: {result.message}")
     return result.prompt_tokens
