@@ -9,7 +9,7 @@ import tarfile
 import pytest
 
 from campaigns.synthetic_run import FINISHED, OOM_LOG, plan_campaign, result, run_files, tree, write_tar
-from contributing import Scratch
+from contributing import DEPLOYMENT, Scratch
 from inference_index import limits
 from inference_index.campaigns.point import Point
 from inference_index.importers import read_results
@@ -208,3 +208,10 @@ def test_a_killed_ingest_is_finished_by_the_same_command(scratch, tmp_path, monk
     assert [finding for finding in scratch.findings() if finding["level"] == "error"] == []
     scratch.run("campaign ingest run", archive)
     assert tree(scratch.root) == tree(unbroken.root)
+
+
+def test_a_new_plan_of_one_mode_reads_a_flat_folder(scratch, ingest):
+    (recipe,) = scratch.make(f"new recipe {DEPLOYMENT}")
+    scratch.run(f"campaign new run --recipe {recipe} --context 1k --output-tokens 1 --concurrency 1")
+    ingest({f"{ONE.name}.json": result(ONE)})
+    assert status(scratch)["outcomes"] == {"ok": 1}

@@ -16,7 +16,8 @@ def new_plan(
     title: str, modes: Sequence[tuple[str, str]], inputs: Sequence[int], outputs: Sequence[int], streams: Sequence[int]
 ) -> str:
     """Each mode is a name and a recipe's id."""
-    files = "\n".join(f"{key} = {_string(pattern)}" for key, pattern in Files())
+    folder = "{mode}/**/" if len(modes) == 1 else ""  # a run of one mode need not have a folder named after it
+    files = "\n".join(f"{key} = {_string(pattern.removeprefix(folder))}" for key, pattern in Files())
     tables = "".join(f"\n[[modes]]\nname = {_string(name)}\nrecipe = {_string(id_)}\n" for name, id_ in modes)
     return f"""\
 title = {_string(title)}
