@@ -58,7 +58,7 @@ def test_the_examples_work(monkeypatch, capsys):
     monkeypatch.chdir(PROJECT)
     exec(blocks("docs/api.md", "python")[0])
     assert "3057.9" in capsys.readouterr().out
-    assert parse_config(blocks("docs/running-a-registry.md", "toml")[0].encode()).waivers
+    assert parse_config(blocks("docs/running-a-registry.md", "toml")[0]).waivers
 
 
 def test_the_public_names_row_keys_and_limits_are_documented():
@@ -105,6 +105,6 @@ def test_version_completion_and_a_windows_console(registry):
 
 
 def test_help_imports_nothing_heavy():
-    script = "import sys; from inference_index.cli import index; index(['--help'], standalone_mode=False); print(*sys.modules)"
+    script = "import sys, inference_index.cli as c; c.index(['--help'], standalone_mode=False); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()[-1].split()
     assert {"pydantic", "jinja2", "pandas", "git", "rich"}.isdisjoint(modules)

@@ -46,11 +46,9 @@ class Config(_Section):
         return next((waiver for waiver in self.waivers if waiver.covers(rule, path, pointer)), None)
 
 
-def parse_config(raw: bytes) -> Config:
+def parse_config(text: str) -> Config:
     try:
-        return Config.model_validate(tomllib.loads(raw.decode("utf-8-sig")))
-    except UnicodeDecodeError:
-        raise RegistryError(f"{CONFIG_FILE} is not UTF-8. Save it as UTF-8.") from None
+        return Config.model_validate(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
         raise RegistryError(f"{CONFIG_FILE} is not TOML: {error}") from None
     except ValidationError as failure:

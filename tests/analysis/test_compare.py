@@ -52,6 +52,14 @@ def test_only_matching_points_get_a_ratio(registry):
     assert "paired as cold" in registry.run("compare", "a", "b", "--format", "markdown").stdout
 
 
+def test_repeats_stand_by_their_median_and_a_failure_is_a_regression(registry):
+    registry.deploy("a", [row(decode=speed) for speed in (40, 20, 30)])
+    registry.deploy("b", [row(decode=speed) for speed in (20, 30, 40)])
+    registry.deploy("c", [row(outcome="oom")])
+    assert "30 (1.00 ×" in registry.run("compare", "a", "b", "--fail-on-regression", 5).stdout
+    registry.run("compare", "a", "c", "--fail-on-regression", 5, code=1)
+
+
 def test_what_differs_comes_first(registry):
     rig = {"source": {"rig": {"power_limit_w": 70}, "engine": {"commit": "abc1234"}}}
     registry.deploy(
@@ -93,7 +101,7 @@ def test_query_filters_sorts_and_hides(registry):
     assert speeds() == [100, 70, None, None]
     assert speeds("--reverse") == [70, 100, None, None]
     assert speeds("--engine", "llama.cpp", "--show", "all") == [9000, 4950, 60, None]
-    assert speeds("4000", "tiyn", "vllm", "--concurrency", 4, "--capability", "chat", "--context", "4k") == [70]
+    assert speeds("card4000", "tiyn", "vllm8b", "--concurrency", 4, "--capability", "chat", "--context", "4k") == [70]
     assert "4 without --vendor" in registry.run("query", "--vendor", "amd").stderr
     best = registry.json("query", "--currency", "GBP", "--sort", "value")[0]
     assert (best["tok_s_per_1000"], best["price_date"]) == (175, "2025-01-10")

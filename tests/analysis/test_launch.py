@@ -108,3 +108,15 @@ def test_other_kinds_of_launch():
     assert launch_command({"kind": "native", "steps": [["make"]], "arguments": ["A=b"]}) == "make &&\n'A=b'"
     assert launch_command({"kind": "reference", "arguments": ["x"]}) is None
     assert launch_command({"kind": "docker", "image": "--privileged"}) is None
+
+
+def test_variables_lists_and_steps(tmp_path):
+    launch = {"kind": "docker", "image": "i", "entrypoint": ["vllm", "serve"], "ulimits": {"memlock": -1}}
+    launch |= {"security_opt": ["seccomp=${HOME}/a b"], "mounts": [{"source": "$HOME/c", "target": "/c"}]}
+    assert as_bash_reads(launch_command(launch | {"arguments": ["--port=${PORT:-80}"]}), tmp_path) == [
+        *("run", "--rm", "--security-opt", "seccomp=/h/a b", "--ulimit", "memlock=-1", "-v", "/h/c:/c"),
+        *("--entrypoint", "vllm", "i", "serve", "--port=80"),
+    ]
+    script = {"kind": "script", "script": {"file": "x/go.sh", "steps": ["./go.sh build", "./go.sh serve;"]}}
+    lines = launch_command(script | {"environment": {"A": "1"}}).replace(" \\\n  ", " ").split(" &&\n")
+    assert lines == ["export A=1", "cd -- x", "./go.sh build", "./go.sh 'serve;'"]

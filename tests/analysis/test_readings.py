@@ -49,6 +49,9 @@ def test_decode_scope_above_one_stream(registry, rows, per_stream, estimated):
         ({"status": "accepted; cold start, warm cache"}, "unknown"),
         ({"cached_tokens": 4000}, "warm"),
         ({"cached_tokens": 0}, "cold"),
+        ({"status": "accepted; 0 cached tokens"}, "cold"),
+        ({"status": "accepted; 4000 cached tokens"}, "warm"),
+        ({"status": "accepted; cuda graphs warm"}, "unknown"),
     ],
 )
 def test_a_row_can_state_its_cache(registry, stated, cache):
@@ -78,6 +81,17 @@ def test_a_first_token_sooner_than_the_sweeps_prefill_allows_is_warm(registry):
     reading = registry.read(row(1, 32768, prefill=4000, cache="cold"), row(2, 32768, stream=60, ttft=300))
     assert column(reading, "cache") == ["cold", "warm"]
     assert "8,192 ms" in reading["points"][1]["cache_reason"]
+
+
+@pytest.mark.parametrize("hits", [[(12000, 15000), (15000, 16000)], [(32768, 15000)]])
+def test_cache_hits_do_not_shield_each_other(registry, hits):
+    reading = registry.read(row(1, 8192, prefill=1200), *(row(1, tokens, prefill=speed) for tokens, speed in hits))
+    assert reading["headline"]["prefill_tok_s"] == 1200
+
+
+def test_a_status_can_state_the_outcome(registry):
+    rows = [row(status="observed; OOM"), row(decode=5, status="error-free"), row(2, stream=5, status="ok; OOM at 8")]
+    assert column(registry.read(*rows), "outcome") == ["oom", "ok", "ok"]
 
 
 def test_a_prefill_that_no_hardware_could_compute_is_warm(registry):

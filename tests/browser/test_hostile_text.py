@@ -40,7 +40,7 @@ def hostile(collection, payload):
 def test_text_stays_text(page, publish, registry, payload):
     for collection in RECORDS:
         registry.file(collection).write_bytes(canonical(hostile(collection, payload)))
-    broken = {key: payload for key in Random(payload).sample(sorted(RECORDS["recipe"]), 8)}
+    broken = dict.fromkeys(Random(payload).sample(sorted(RECORDS["recipe"]), 8), payload)
     registry.write("registry/recipe/broken.json", canonical(broken))
     registry.write("registry/asset/fix.diff", payload)
     registry.write("site/about.md", f"# {payload}\n{payload}\n[a]({payload})")

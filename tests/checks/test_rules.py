@@ -135,6 +135,30 @@ CASES = [
     ),
     ("decode-ceiling", rows(row(decode=400)), rows(row(decode=230))),
     ("decode-ceiling", rows(row(4, decode=4000)), rows(row(4, decode=700))),
+    ("decode-ceiling", rows(row(None, decode=200000)), rows(row(None, decode=3000))),
+    (
+        "decode-ceiling",
+        both(rows(row(decode=9000)), put("recipe", description="Not diffusion.", serving__tensor_parallel=64)),
+        both(rows(row(decode=9000)), put("recipe", description="Block diffusion.")),
+    ),
+    (
+        "total-contradiction",
+        rows(row(1, 512, 5.9, stream=65, prefill=1665)),
+        rows(row(1, 131072, 1.6, stream=65, prefill=1665)),
+    ),
+    (
+        "launch",
+        put("recipe", launch__mounts__0__source="asset/gone.yml"),
+        put("recipe", launch__mounts__0__source="cache"),
+    ),
+    (
+        "weights-memory",
+        both(
+            put("model-instance", weights__size_gb=40),
+            put("recipe", launch__arguments=["--no-mmap", "--cpu-offload-gb", "0", "--no-mmproj-offload"]),
+        ),
+        put("model-instance", weights__size_gb=25),
+    ),
     ("prefill-ceiling", rows(row(prefill=60000, cache="cold")), rows(row(prefill=20000, cache="cold"))),
     ("peak-memory", rows(row(peak_vram_gb=23691)), rows(row(peak_vram_gb=25.5))),
     ("context-contradiction", rows(row(1, 32768, prefill=2000, ttft=250)), rows(row(2, 32768, prefill=2000, ttft=250))),

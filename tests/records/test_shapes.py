@@ -6,7 +6,7 @@ from jsonschema import Draft202012Validator
 from pydantic import ValidationError
 
 from inference_index.records.collections import COLLECTIONS
-from inference_index.records.jsontext import line_of, parse
+from inference_index.records.jsontext import Lines, parse
 from inference_index.records.names import engine_name, precision_name
 from inference_index.records.schema import json_schema
 from mutations import fresh, mutate
@@ -66,7 +66,7 @@ def test_a_model_keeps_unknown_keys_and_number_spellings():
 
 def test_a_pointer_gives_its_line_or_its_parents():
     raw = b'{\n "a/b": "}\\"",\n "rows": [\n  {"x": 1},\n  {\n   "x":\n 2}\n ]\n}'
-    assert [line_of(raw, at) for at in ("", "/a~1b", "/rows/0", "/rows/1/x", "/rows/1/y", "/rows/7")] == [
+    assert [Lines(raw).of(at) for at in ("", "/a~1b", "/rows/0", "/rows/1/x", "/rows/1/y", "/rows/7")] == [
         1,
         2,
         4,

@@ -40,13 +40,14 @@ def test_a_folder_that_it_did_not_make_is_left_alone(registry, tmp_path):
 def test_a_rebuild_touches_only_what_changed(registry):
     registry.put("benchmark", id="old")
     site = registry.build()
-    (site / "CNAME").write_text("example.org")
+    (site / "assets/mine").mkdir()
+    (site / "assets/mine/CNAME").write_text("example.org")
     stamp = (site / "recipes/tiny/index.html").stat().st_mtime_ns
     registry.file("benchmark", "old").unlink()
     registry.build()
     assert (site / "recipes/tiny/index.html").stat().st_mtime_ns == stamp
     assert not list(site.rglob("old*"))
-    assert (site / "CNAME").exists()
+    assert (site / "assets/mine/CNAME").exists()
     assert "0 files written" in registry.run("build").stdout
 
 

@@ -80,8 +80,13 @@ def test_the_site_is_itself_a_registry(registry):
     assert shards["collections"]["counts"]["speed_sweep"] == 1
     assert shards["recommendations"]["recommendations"]["card-24gb"]["recipe_id"] == "tiny"
     assert shards["hardware-speed-evidence"]["hardware"]["card-24gb"] == {
-        **{"sweep_count": 1, "point_count": 2, "model_count": 1, "peak_prefill_tok_s": 4000},
-        **{"peak_decode_tok_s": 280, "fastest_ttft_ms": 1024, "max_observed_context_tokens": 4096},
+        "sweep_count": 1,
+        "point_count": 2,
+        "model_count": 1,
+        "peak_prefill_tok_s": 4000,
+        "peak_decode_tok_s": 280,
+        "fastest_ttft_ms": 1024,
+        "max_observed_context_tokens": 4096,
     }
 
 

@@ -59,6 +59,14 @@ def test_a_removed_row_and_a_loosened_rule_need_a_look(branch):
     assert "rules.decode-ceiling — off" in text
 
 
+def test_an_inserted_word_is_one_edit_and_a_new_sweep_none(branch):
+    branch.put("speed-sweep", id="first", rows=[row(decode=3)])
+    branch.put("recipe", speed_sweep_ids=["first", "tiny-sweep"], launch__arguments=["-v", "--model", "acme/Tiny-8B"])
+    assert [(edit["old"], edit["new"]) for edit in branch.json("review", "--base", "main")["edits"]] == [("—", "-v")]
+    branch.write("registry/recipe/a\tb.json", "{}")
+    branch.run("review", "--base", "main", code=1)
+
+
 def test_record_text_cannot_inject_markdown_mentions_or_commands(branch):
     text = "@team #1 [x](https://example.org) <img src=x> `a` | b\n# Title\n::error::x ##[error]y\x1b[2J"
     branch.put("model", name=text)

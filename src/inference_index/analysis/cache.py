@@ -14,8 +14,13 @@ TWIN_RATIO = 5
 NEAR_RATIO, FAR_RATIO = 3, 10
 _FAR_MIN_TOKENS = 1024  # shorter prompts time overhead rather than prefill
 
-_WARM_UP = re.compile(r"warm(?:ed|ing)?[-_ ]?ups?")
-_DENIED = re.compile(r"(?<![a-z])(?:no|not|non|without|un)[-_ ]?(?:prefix[-_ ])?(?:warm|cached?(?:[-_ ]hits?)?)")
+_WARM_UP = re.compile(
+    r"warm(?:ed|ing)?[-_ ]?(?:ups?|weights|graphs?|model|engine|server|gpus?)|(?:weights|graphs?|model) warm"
+)
+_DENIED = re.compile(
+    r"(?<![a-z\d,.])(?:no|not|non|without|un|zero|0%?)[-_ ]?(?:prefix[-_ ])?(?:warm|cached?(?:[-_ ]hits?)?)"
+    r"|cache(?:d[-_ ]tokens|[-_ ]hits?)\W{1,2}0(?![\d.,])|unique[-_ ]prompts"
+)
 _COLD = re.compile(r"(?<![a-z])(?:cold|cache[-_ ](?:miss|off|disabled|flushed|zero))(?![a-z])")
 _WARM = re.compile(r"(?<![a-z])(?:warm|cached|cache[-_ ]hit|prefix[-_ ]hit)(?![a-z])")
 _BARE: dict[str, Cache] = {
@@ -48,7 +53,7 @@ def read_cache(points: list[Point], beyond_any_device: Callable[[], Ceiling | No
     if len(timed) > 1:
         references = _references(timed)
         for point in timed:
-            if point.cache == "unknown" and point.ttft_ms_p50:
+            if point.cache == "unknown":
                 _read_too_soon(point, references)
 
 
@@ -89,25 +94,28 @@ def _read_twins(twins: list[Point]) -> None:
             point.cache_reason = f"Its first token came {number(wait / fastest, 0)} × later than its twin's."
 
 
-def _references(points: list[Point]) -> dict[int, Point]:
-    """The fastest one-stream prefill that is not warm, for each doubling of the context."""
+def _references(points: list[Point]) -> list[Point]:
+    """One-stream prefills that are not warm: the slowest and the fastest in each doubling of the context."""
     whole = [p for p in points if p.concurrency == 1 and p.cache != "warm" and "prefill_tokens" not in p.row]
     slow_first = sorted((p for p in whole if p.prefill_tok_s), key=lambda point: point.prefill_tok_s or 0)
-    return {(point.context_tokens or 0).bit_length(): point for point in slow_first}
+    ends = ({(p.context_tokens or 0).bit_length(): p for p in order} for order in (slow_first, slow_first[::-1]))
+    return [point for end in ends for point in end.values()]
 
 
-def _read_too_soon(point: Point, references: dict[int, Point]) -> None:
-    context = point.context_tokens or 0
-    others = [(p.context_tokens or 0, p.prefill_tok_s or 0) for p in references.values() if p is not point]
-    close = [(tokens, speed) for tokens, speed in others if context / 2 < tokens < context * 2]
-    usable = close or [(tokens, speed) for tokens, speed in others if tokens >= _FAR_MIN_TOKENS]
-    if not usable:
+def _read_too_soon(point: Point, references: list[Point]) -> None:
+    context, wait = point.context_tokens or 0, _wait_ms(point) if point.concurrency == 1 else point.ttft_ms_p50
+    others = [(p.context_tokens or 0, p.prefill_tok_s or 0) for p in references if p is not point]
+    close = [speed for tokens, speed in others if context / 2 < tokens < context * 2]
+    far = [speed for tokens, speed in others if tokens >= _FAR_MIN_TOKENS]
+    if not (wait and (close or far)):
         return
-    speed = max(speed for _, speed in usable)
-    needed_ms = context / speed * 1000
-    if needed_ms >= (NEAR_RATIO if close else FAR_RATIO) * (point.ttft_ms_p50 or 0):
-        point.cache = "warm"
-        point.cache_reason = (
-            f"Its first token came after {number(point.ttft_ms_p50)} ms; at this sweep's prefill of"
-            f" {number(speed)} tok/s, {number(context)} tokens take {number(needed_ms, 0)} ms."
-        )
+    # The fastest neighbour may itself be a cache hit, so the slowest counts too, as a twin would.
+    for speed, ratio in [(max(close), NEAR_RATIO), (min(close), TWIN_RATIO)] if close else [(max(far), FAR_RATIO)]:
+        needed_ms = context / speed * 1000
+        if needed_ms >= ratio * wait:
+            point.cache = "warm"
+            point.cache_reason = (
+                f"Its prompt took {number(wait)} ms; at this sweep's prefill of"
+                f" {number(speed)} tok/s, {number(context)} tokens take {number(needed_ms, 0)} ms."
+            )
+            return

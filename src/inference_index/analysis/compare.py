@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from inference_index.analysis.display import FIGURE_NAMES
 from inference_index.analysis.noise import TEST, Sample, verdict
-from inference_index.analysis.points import CONFIGURED, CONTEXT_TOLERANCE, FILLED, UNSTATED, near
+from inference_index.analysis.points import CONFIGURED, CONTEXT_TOLERANCE, FILLED, OUTCOMES, UNSTATED, near
 from inference_index.analysis.sides import NOT_STATED, Measure, Side, SidePoint
 from inference_index.reports import Report, Section
 from inference_index.units import number, plural
@@ -20,6 +20,7 @@ METHOD = (
 CAVEATS = {
     "cache": "A row whose cache state is unknown is paired as cold; it may have been warm.",
     "context": "The prompts' real lengths are not stated, so they may have differed.",
+    "repeats": "Where a side has several rows for the same conditions, the median one stands for it.",
 }
 _MARKS = {"estimated": "≈ {}", "doubted": "{} ?"}
 
@@ -86,6 +87,13 @@ def _cell(measure: Measure, base: Measure | None, figure: str) -> Cell:
     return Cell(f"{shown} ({ratio:.2f} ×, {reads})", value, ratio, reads)
 
 
+def _rivals(points: list[SidePoint], figure: str) -> list[SidePoint]:
+    """The rows that may stand for one side, in order of the figure: the newest sweep's, unbarred if there are any."""
+    having = [((bool(p["figures"][figure]["barred"]), p["age"]), p) for p in points if figure in p["figures"]]
+    best = min((merit for merit, _ in having), default=None)
+    return sorted((p for merit, p in having if merit == best), key=lambda p: p["figures"][figure]["sample"][0])
+
+
 def pairs(sides: Sequence[Side]) -> Iterator[Pair]:
     for cluster in _clusters(sides):
         first = cluster[0][1]
@@ -96,10 +104,8 @@ def pairs(sides: Sequence[Side]) -> Iterator[Pair]:
             figure for figure in FIGURE_NAMES if any(figure in point["figures"] for _, point in cluster)
         ]
         for figure in figures or ["outcome"] * any(point["failure"] for _, point in cluster):
-            having = [[point for point in points if figure in point["figures"]] for points in own]
-            chosen = [
-                min(points, key=lambda p: bool(p["figures"][figure]["barred"]), default=None) for points in having
-            ]
+            rivals = [_rivals(points, figure) for points in own]
+            chosen = [points[(len(points) - 1) // 2] if points else None for points in rivals]
             base = chosen[0]["figures"][figure] if chosen[0] else None
             cells = [
                 _cell(point["figures"][figure], base if side else None, figure) if point else Cell(failures[side])
@@ -107,14 +113,17 @@ def pairs(sides: Sequence[Side]) -> Iterator[Pair]:
             ]
             caveats = ["cache"] * any(point["cache"] == "unknown" for point in chosen if point)
             caveats += ["context"] * (first["key"][2] != FILLED)
+            caveats += ["repeats"] * any(len(points) > 1 for points in rivals)
             paired = any(cell.ratio for cell in cells)
             yield Pair(conditions, figure, cells, caveats if paired else [], first["key"][1])
 
 
 def regressions(found: Sequence[Pair], percent: float) -> list[Pair]:
-    """Pairs in which a side is slower than A by more than this, unless the spread shows that to be noise."""
+    """Pairs in which a side fails, or is slower than A by more than this and not within noise."""
 
     def slower(pair: Pair, cell: Cell) -> bool:
+        if cell.value is None:  # it failed where A ran
+            return pair.cells[0].value is not None and cell.text not in (NOT_MEASURED, OUTCOMES["not_run"])
         if cell.ratio is None or cell.verdict == "within noise":
             return False
         return (cell.ratio - 1 if pair.figure == "ttft_ms_p50" else 1 - cell.ratio) * 100 > percent

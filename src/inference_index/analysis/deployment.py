@@ -18,15 +18,18 @@ _SPECULATION = (
 )
 _SPECULATES = re.compile(_SPECULATION)
 _DENIED = re.compile(
-    rf"\b(?:no|non|not|without|disabled?)[-_ ]+(?:{_SPECULATION})(?:[\w-]*(?: decoding)?)"
-    rf"|(?:{_SPECULATION})[\w-]*(?: decoding)?(?: is|:|=)? ?(?:false|none|null|off|disabled|0)(?!\w|\.\d)"
+    rf"\b(?:no|non|not|without|disabled?)[-_ ]+(?:{_SPECULATION})[\w-]{{0,30}}(?: decoding)?"
+    rf"|(?:{_SPECULATION})[\w-]{{0,30}}(?: decoding)?(?: is|:|=)? ?(?:false|none|null|off|disabled|0)(?!\w|\.\d)"
 )
 _DRAFT_TOKENS = re.compile(
     r"(?:draft[-_ ](?:tokens|max|n[-_]max|block[-_]size)|speculative[-_]tokens)\W{1,4}(\d{1,3})\b|\bmtp[- ]?(\d)\b"
 )
 _OFFLOAD = re.compile(
-    r"(?<!no )offload|cpu[-_]moe|override[-_]tensor|(?<!\S)-(?:ot|ncmoe|cmoe)(?!\S)|ktransformers|hybrid|mmap"
-    r"|(?:from|on) (?:disk|ssd|nvme)|(?:system|host) (?:ram|memory)|(?:-ngl|gpu[-_]?layers)\W{1,3}(?!99|100)\d"
+    r"offload|cpu[-_]moe|override[-_]tensor|(?<!\S)-(?:ot|ncmoe|cmoe)(?!\S)|ktransformers|(?<![\w-])(?:hybrid|mmap)(?!-)"
+    r"|(?:from|on|in|to) (?:disk|ssd|nvme|(?:system|host) (?:ram|memory))|(?:-ngl|gpu[-_]?layers)\W{1,3}(?!99|100)\d"
+)
+_NO_OFFLOAD = re.compile(
+    r"\b(?:no|without|fully)[- ](?:\w{1,9}[- ])?offload|offload(?:-gb)?[ =]0(?![\d.])|offloaded to (?:the )?gpu"
 )
 _ROW_SPLIT = re.compile(r"(?:-sm|split[-_]mode)\W{1,3}(?:row|tensor|graph)")
 _KV_TYPE = re.compile(r"(?:kv[-_]?(?:cache[-_]?)?d?type|cache[-_]type[-_]k|-ctk|cache_mode)\W{1,3}(\w+)")
@@ -104,7 +107,7 @@ class Deployment:
     @property
     def offloads(self) -> bool:
         # Ollama moves layers to the CPU unasked.
-        return self.engine == "Ollama" or bool(_OFFLOAD.search(self.statements))
+        return self.engine == "Ollama" or bool(_OFFLOAD.search(_NO_OFFLOAD.sub("", self.statements)))
 
     @property
     def parallel_devices(self) -> int:
@@ -112,7 +115,7 @@ class Deployment:
         devices = self.recipe.hardware_count
         if devices > 1 and self.engine in LAYER_SPLIT_ENGINES and not _ROW_SPLIT.search(self.statements):
             return 1
-        return max(devices, count(self.recipe.serving.get("tensor_parallel")) or 1)
+        return devices
 
 
 @dataclass(frozen=True)

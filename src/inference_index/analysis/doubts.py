@@ -6,7 +6,7 @@ from functools import cached_property
 
 from inference_index.analysis.deployment import Deployment, Speculation, stated_speculation
 from inference_index.analysis.points import Doubt, Point
-from inference_index.analysis.roofline import UNREAD_ALLOWANCE, Ceiling, decode_ceiling, prefill_ceiling
+from inference_index.analysis.roofline import ANY_STREAMS, UNREAD_ALLOWANCE, Ceiling, decode_ceiling, prefill_ceiling
 from inference_index.records.loose import count
 from inference_index.units import GIB, number
 
@@ -56,14 +56,17 @@ def doubts_about(point: Point, bounds: Bounds | None) -> Iterator[Doubt]:
 
 def _decode(point: Point, bounds: Bounds) -> Iterator[Doubt]:
     speed = point.decode_tok_s_per_stream
-    if not (speed and point.concurrency):
+    if not speed:
         return
+    shared = ""
+    if point.concurrency is None and "decode_tok_s_per_stream" in point.estimated:
+        speed, shared = speed / ANY_STREAMS, f"Even over {ANY_STREAMS} streams, "
     plain = bounds.without_speculation
     if plain and speed > plain.tok_s and bounds.decode and speed > UNREAD_ALLOWANCE * bounds.decode.tok_s:
         yield Doubt(
             "decode-ceiling",
             point.per_stream_key,
-            f"{number(speed)} tok/s per stream is above what memory bandwidth allows: {bounds.decode.explain()}.",
+            f"{shared}{number(speed)} tok/s per stream is above what bandwidth allows: {bounds.decode.explain()}.",
             "If it is a total, give the real concurrency. Otherwise state speculative decoding in the recipe,"
             " or correct the model's active_params, the weights' size_gb or hardware_count.",
         )
@@ -129,10 +132,10 @@ def _total(point: Point) -> Iterator[Doubt]:
     if not (per_stream and total and streams) or key == point.per_stream_key:
         return
     # A wall-clock total also counts the wait for the first token, so it may honestly be low.
-    busy = 1.0
-    if point.ttft_ms_p50:
-        decoding = (point.output_tokens or 1) / per_stream
-        busy = decoding / (decoding + point.ttft_ms_p50 / 1000)
+    waiting = streams * (point.context_tokens or 0) / point.prefill_tok_s if point.prefill_tok_s else 0
+    waiting = point.ttft_ms_p50 / 1000 if point.ttft_ms_p50 else waiting
+    decoding = (point.output_tokens or 1) / per_stream
+    busy = decoding / (decoding + waiting)
     too_low = total < min(per_stream, per_stream * streams * busy) / TOTAL_RATIO
     if total > TOTAL_RATIO * per_stream * streams or too_low:
         yield Doubt(

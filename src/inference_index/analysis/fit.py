@@ -15,7 +15,7 @@ from inference_index.records.geometry import Layers
 from inference_index.units import number, plural
 
 # A prompt and its reply stop a little short of the context that they were meant to fill.
-FILLED_SHARE = 0.98
+FILLED_SHARE = 0.97
 # What a run says of the asked context, the strongest first.
 KINDS = {
     "filled": "Filled this context",
@@ -63,12 +63,12 @@ def kv_dtype(name: str) -> str:
     return _KV_SPELLINGS.get(name.lower(), name.lower())
 
 
-def _trial(point: Point) -> Trial:
+def _trial(point: Point, longest: int | None) -> Trial:
     measured = point.decode_tok_s_per_stream or point.prefill_tok_s or point.ttft_ms_p50
     outcome = point.outcome if point.outcome != "ok" else "measured" if measured else "reported"
     tokens = point.context_tokens if outcome != "measured" else point.filled_context
     if tokens and outcome == "measured":
-        tokens += point.output_tokens or 0
+        tokens = min(tokens + (point.output_tokens or 0), longest or memory.LONGEST)  # no run fills more than it serves
     speed = point.ranked("decode_tok_s_per_stream")
     words = [OUTCOMES[point.outcome].capitalize(), f"at {number(point.context_tokens)} tokens" if tokens else ""]
     words += [f"with {plural(point.concurrency, 'stream')}" if point.concurrency else ""]
@@ -78,12 +78,20 @@ def _trial(point: Point) -> Trial:
     return {"outcome": outcome, "tokens": tokens, "streams": streams, "text": f"{said} {point.note or ''}".strip()}
 
 
+def _has_room(deployment: Deployment) -> bool:
+    """A layer count such as `-ngl 28` may be all the layers. With weights this small, it is taken to be."""
+    size = deployment.instance.weights["size_gb"] if deployment.instance else None
+    return bool(size and deployment.memory_gib and size < deployment.memory_gib / 2)
+
+
 def run_of(readings: Readings, deployment: Deployment) -> Run:
     recipe = deployment.recipe
     points = [point for reading in readings.sweeps_of([recipe.id]) for point in reading.points if not point.withdrawn]
     limits = [point.context_tokens or 0 for point in points if point.outcome == "ok" and not point.filled_context]
     trials = {
-        (t["outcome"], t["tokens"], t["streams"]): t for t in map(_trial, reversed(points)) if t["outcome"] != "not_run"
+        (t["outcome"], t["tokens"], t["streams"]): t
+        for t in (_trial(point, deployment.max_context) for point in reversed(points))
+        if t["outcome"] != "not_run"
     }
     return {
         "recipe": recipe.id,
@@ -95,7 +103,7 @@ def run_of(readings: Readings, deployment: Deployment) -> Run:
         "weights": recipe.model_instance_id,
         "engine": deployment.engine,
         "kv_bytes": KV_BYTES.get(kv_dtype(deployment.kv_type or "")),
-        "offloads": deployment.offloads,
+        "offloads": deployment.offloads and not _has_room(deployment),
         "configured": max([deployment.max_context or 0, *limits]) or None,
         "command": launch_command(recipe.launch),
         "trials": sorted(trials.values(), key=lambda trial: (-(trial["tokens"] or 0), trial["streams"])),

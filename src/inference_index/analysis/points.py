@@ -25,8 +25,8 @@ OUTCOMES = {
     "not_run": "not run",
 }
 _OUTCOME_WORDS = re.compile(
-    r"(?P<oom>oom\b|out.of.memory)|(?P<timeout>time[d -]*out(?!.pass))|(?P<refused>refused|rejected)"
-    r"|(?P<failed>fail|error|crash)|(?P<not_run>not.run|pending|skipped)"
+    r"(?P<oom>\boom\b|out.of.memory)|(?P<timeout>time[d -]*out(?!.pass))|(?P<refused>refused|rejected)"
+    r"|(?P<failed>fail|error(?!.free)|crash)|(?P<not_run>not.run|pending|skipped)"
 )
 _OUTCOME_KEYS = get_args(Outcome)
 
@@ -184,7 +184,9 @@ def reported_point(index: int, row: Mapping[str, Any]) -> Point:
 def _outcome(row: Mapping[str, Any]) -> str:
     if (stated := row.get("outcome")) in _OUTCOME_KEYS:
         return str(stated)
-    word = _OUTCOME_WORDS.match(row["status"].lower())
+    # Beside a speed, "accepted; OOM at 8 streams" speaks of another point.
+    measured = row["decode_tok_s"] or row.get("decode_tok_s_per_stream") or row["prefill_tok_s"] or row["ttft_ms_p50"]
+    word = (_OUTCOME_WORDS.match if measured else _OUTCOME_WORDS.search)(row["status"].lower())
     return str(word.lastgroup) if word else "ok"
 
 

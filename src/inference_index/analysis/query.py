@@ -55,10 +55,16 @@ def _found(term: str, texts: set[str]) -> set[str]:
     return {text for text in texts if f" {' '.join(mended)} " in text}
 
 
+def _found_in_parts(term: str, texts: set[str]) -> set[str]:
+    """`qwen27b` may mean `qwen 27b`."""
+    parts = [search_words(part) for part in re.split(r"(?<=[a-zA-Z]{3})(?=\d)|-", term) if search_words(part).strip()]
+    return _found(search_words(term), texts) or texts.intersection(*(_found(part, texts) for part in parts))
+
+
 def _search(query: str, rows: Sequence[Row]) -> Test:
     by_sweep = {row["sweep_id"]: search_text(row) for row in rows if row["row"] == 1}
     texts = set(by_sweep.values())
-    kept = texts.intersection(*(_found(term, texts) for term in map(search_words, query.split()) if term.strip()))
+    kept = texts.intersection(*(_found_in_parts(term, texts) for term in query.split() if search_words(term).strip()))
     return lambda row: by_sweep[row["sweep_id"]] in kept
 
 

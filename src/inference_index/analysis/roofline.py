@@ -17,6 +17,7 @@ ANY_ACTIVE_BILLIONS = 0.1
 ANY_BITS = 1.5
 ANY_EXPERT_SHARE = 1 / 40
 ANY_DRAFT_TOKENS = 15
+ANY_STREAMS = 256
 # Embedding tables, a vision tower and an idle draft head are in the file, but are not read at each step.
 UNREAD_ALLOWANCE = 1.3
 
@@ -25,7 +26,7 @@ _ACTIVE = re.compile(r"(?<![a-z0-9])[ae](\d+(?:\.\d+)?)b(?![a-z])")
 _EXPERT_FAMILIES = re.compile(
     r"moe|mixtral|gpt-?oss|deepseek-?(?:v\d|r1(?!.*(?:distill|qwen)))|kimi|minimax|scout|maverick|next|flash|-air"
 )
-_DIFFUSION = re.compile(r"diffusion|llada|dllm")
+_DIFFUSION = re.compile(r"(?<!not )(?<!non-)(?<!no )(?<!not a )(?:diffusion|llada|dllm)")
 _BITS = re.compile(r"(\d+(?:\.\d+)?)[ -]?(?:bpw|bit)|(?:q|fp|bf|int|nf|\bf|\bw)(\d{1,2})")
 _SPARSITIES = set(BySparsity.__annotations__)
 _TENSOR_BITS = {"fp16": 16, "bf16": 16, "fp8": 8, "int8": 8, "fp4": 4, "int4": 4}

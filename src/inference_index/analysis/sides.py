@@ -28,6 +28,7 @@ class SidePoint(TypedDict):
     key: tuple[int, bool, int]  # streams, warm, and the kind of context; only equal keys pair
     context: int
     cache: str
+    age: int  # its sweep's place among the side's, from the newest
     failure: str | None
     figures: dict[str, Measure]
 
@@ -48,17 +49,18 @@ def side_of(readings: Readings, collection: str, record_id: str) -> Side:
         deployment: Deployment | None = readings.deployments[record_id]
     else:
         sweeps, deployment = [readings.sweeps[record_id]], readings.sweeps[record_id].deployment
+    standings = sorted({each.standing.state for each in sweeps if each.standing})
     return {
         "id": record_id,
         "collection": collection,
-        "title": deployment.title if deployment else record_id,
+        "title": " · ".join([deployment.title if deployment else record_id, *standings]),
         "facts": _facts(readings, deployment, sweeps[0] if sweeps else None) if deployment else {},
         "flags": launch_flags(deployment.recipe.launch) if deployment else {},
-        "points": [_side_point(point) for reading in sweeps for point in reading.points],
+        "points": [_side_point(point, age) for age, reading in enumerate(sweeps) for point in reading.points],
     }
 
 
-def _side_point(point: Point) -> SidePoint:
+def _side_point(point: Point, age: int) -> SidePoint:
     figures: dict[str, Measure] = {}
     for figure in FIGURE_NAMES:
         if (sample := sample_of(point, figure)) and (figure != "decode_tok_s_total" or point.concurrency != 1):
@@ -68,6 +70,7 @@ def _side_point(point: Point) -> SidePoint:
         "key": (point.concurrency or 0, point.cache == "warm", point.context_kind),
         "context": point.context_tokens or 0,
         "cache": point.cache,
+        "age": age,
         "failure": None if point.outcome == "ok" else OUTCOMES[point.outcome],
         "figures": figures,
     }

@@ -23,7 +23,8 @@ decode_ceiling = described(
     multiplies the ceiling by draft tokens + 1. Diffusion models have none. Where an input is missing the rule assumes
     {roofline.ANY_BANDWIDTH_GB_S:,} GB/s, {roofline.ANY_BITS} bits a weight,
     1/{1 / roofline.ANY_EXPERT_SHARE:.0f} of the parameters active, {roofline.ANY_ACTIVE_BILLIONS}B parameters,
-    or {roofline.ANY_DRAFT_TOKENS} draft tokens.""",
+    or {roofline.ANY_DRAFT_TOKENS} draft tokens.
+    A row that states no concurrency may be a total over {roofline.ANY_STREAMS} streams.""",
 )
 prefill_ceiling = described(
     "prefill-ceiling",

@@ -9,12 +9,15 @@ from inference_index import limits
 from inference_index.checks.rule import Fault, Subject, described, rule
 from inference_index.errors import RegistryError
 from inference_index.findings import Finding, did_you_mean
-from inference_index.records.collections import COLLECTIONS, GENERATED, OLDER_FOLDERS
+from inference_index.records.collections import COLLECTIONS, OLDER_FOLDERS
 from inference_index.records.jsontext import squeeze
 from inference_index.records.loose import items, mapping
 from inference_index.records.secrets import scan_text, worth_scanning
-from inference_index.store.load import blob_path, collection_of
-from inference_index.store.tree import Tree
+from inference_index.store.load import blob_path
+from inference_index.store.tree import TooLarge, Tree
+
+# v1 keeps generated files here; they are not records.
+_GENERATED = ("registry/index/", "registry/schema/", "registry/index.json")
 
 unreadable = described("unreadable", "error", "A record is not JSON, or its file cannot be read.")
 duplicate_key = described(
@@ -48,30 +51,33 @@ private_detail = described(
 limit = described("limit", "error", "A file is too large or nested too deeply. docs/limits.md has the bounds.")
 
 
-def scan_file(tree: Tree, path: str) -> list[Finding]:
-    """Credentials and private details in a file that is no record."""
+def scan_file(tree: Tree, path: str) -> Iterator[Finding]:
+    """Credentials and private details in a file that is no record, a piece at a time."""
     try:
         content = tree.read(path)
-        if content.startswith(b"\x1f\x8b"):
-            content = gzip.GzipFile(fileobj=io.BytesIO(content)).read(limits.IMPORT_BYTES)
+        stream = gzip.GzipFile(fileobj=io.BytesIO(content)) if content.startswith(b"\x1f\x8b") else io.BytesIO(content)
+        line = 1
+        while piece := stream.read(limits.MIB) + stream.readline(limits.MIB):
+            if stream.tell() > limits.IMPORT_BYTES:
+                raise TooLarge(f"Unpacked, {path}", limits.IMPORT_BYTES)
+            if worth_scanning(squeeze(piece)):  # without its NULs, UTF-16 reads too
+                yield from scan_text(piece.replace(b"\0", b"").decode(errors="replace"), path, line)
+            line += piece.count(b"\n")
     except RegistryError as error:
-        return [Finding("limit", path, "", str(error), "Keep it elsewhere, and cite its address and SHA-256.")]
+        yield Finding("limit", path, "", str(error), "Keep it elsewhere, and cite its address and SHA-256.")
     except (OSError, EOFError, zlib.error):
-        return [Finding("unreadable", path, "", "The gzip data is damaged.", "Compress the file again.")]
-    if not worth_scanning(squeeze(content)):
-        return []
-    return scan_text(content.replace(b"\0", b"").decode(errors="replace"), path)  # without NULs, UTF-16 reads too
+        yield Finding("unreadable", path, "", "The gzip data is damaged.", "Compress the file again.")
 
 
 @rule("secret", "error")
 def secret(subject: Subject) -> Iterator[Fault]:
-    """An access token, API key or password stands in a record, an asset or a file under campaigns/, hardware/ or site/.
+    """An access token, API key or password stands in index.toml, or under registry/, campaigns/, hardware/ or site/.
 
     No report repeats it and no build publishes it. Settings such as `MAX_NUM_BATCHED_TOKENS=4096` and placeholders
     such as `HF_TOKEN=${HF_TOKEN}` are not secrets. Waiving a false alarm publishes that file unredacted.
     """
-    for path in subject.tree.paths:
-        if not path.startswith("registry/") or (path.startswith("registry/asset/") and not collection_of(path)):
+    for path in subject.tree.paths - subject.registry.by_path.keys():
+        if not path.startswith(_GENERATED):
             yield from scan_file(subject.tree, path)
 
 
@@ -113,8 +119,8 @@ def _registry_paths(launch: object) -> Iterator[tuple[str, str]]:
 
 
 def _unplaced(subject: Subject) -> list[str]:
-    others = [path for path in subject.tree.paths - subject.registry.by_path.keys() if path.startswith("registry/")]
-    return [path for path in others if path.split("/")[1] not in GENERATED]
+    others = subject.tree.paths - subject.registry.by_path.keys()
+    return [path for path in others if path.startswith("registry/") and not path.startswith(_GENERATED)]
 
 
 @rule("unknown-collection", "error")

@@ -65,7 +65,8 @@ def _verify(git: Git, cited: list[Cited], ours: set[str] | None) -> Iterator[Ver
         if citation.commit in present:
             missing = [path for path in citation.paths if not held[_object(citation, path)]]
             state = "failed" if missing else "verified"
-            reason = f"the commit holds {plural(len(citation.paths), 'cited path')}"
+            holder = "the clone" if ours is None else "this repository"
+            reason = f"{holder} has the commit, with {plural(len(citation.paths), 'cited path')}"
             reason = f"the commit lacks {', '.join(missing)}" if missing else reason
         elif ours is not None and _address(citation.repository or "") not in ours:
             state, reason = "not checked", f"needs a clone: --repo {citation.repository}=DIR"

@@ -52,10 +52,12 @@ def launch(subject: Subject) -> Iterator[Fault]:
     """A launch cannot be turned into the command that its author meant.
 
     `arguments` and `asset_ids` are lists of strings, `environment` maps names to strings, `steps` is a list of argument
-    lists without `&&`, a Docker launch has an image, and a mount has a source and a target.
+    lists without `&&`, a Docker launch has an image, and a mount has a target and a source, which under
+    `asset/` is the blob of an asset.
     """
+    blobs = {f"asset/{asset.file}" for asset in subject.registry.assets.values()}
     for recipe in subject.registry.recipes.values():
-        for at, wrong in _launch_faults(recipe.launch):
+        for at, wrong in _launch_faults(recipe.launch, blobs):
             yield (
                 subject.registry.path("recipe", recipe.id),
                 f"/launch/{at}",
@@ -68,7 +70,7 @@ def _is_argv(value: object) -> bool:
     return isinstance(value, list) and len(strings(value)) == len(value)
 
 
-def _launch_faults(launch: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def _launch_faults(launch: Mapping[str, Any], blobs: set[str]) -> Iterator[tuple[str, str]]:
     if launch["kind"] == "docker" and not text(launch.get("image")):
         yield "image", "A Docker launch names no image."
     for key in ("arguments", "asset_ids"):
@@ -83,6 +85,8 @@ def _launch_faults(launch: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for index, mount in enumerate(map(mapping, items(launch.get("mounts")))):
         if not (text(mount.get("source")) and text(mount.get("target"))):
             yield f"mounts/{index}", "A mount needs a `source` and a `target`."
+        elif mount["source"].startswith("asset/") and mount["source"] not in blobs:
+            yield f"mounts/{index}/source", f"No asset has the blob `{mount['source']}`."
 
 
 @rule("weights-memory", "warning")

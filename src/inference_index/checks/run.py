@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from inference_index.analysis.readings import Readings
 from inference_index.checks import assets, campaigns, catalogue, figures, files, identity, recipes
@@ -12,7 +12,8 @@ from inference_index.checks.rule import Rule, Subject
 from inference_index.config import CONFIG_FILE, Config
 from inference_index.errors import RegistryError
 from inference_index.findings import LEVELS, Finding, did_you_mean
-from inference_index.records.jsontext import line_of
+from inference_index.records.entry import Entry
+from inference_index.records.jsontext import Lines
 from inference_index.store.load import Snapshot, collector_paused
 from inference_index.units import plural
 
@@ -88,9 +89,14 @@ def _found(subject: Subject) -> Iterator[Finding]:
             yield fault if isinstance(fault, Finding) else Finding(each.name, *fault)
 
 
+@lru_cache(maxsize=1)  # a rule reports a file's findings together
+def _lines(entry: Entry) -> Lines:
+    return Lines(entry.raw)
+
+
 def _complete(finding: Finding, snapshot: Snapshot) -> Finding:
     config, entry = snapshot.config, snapshot.registry.by_path.get(finding.path)
-    line = finding.line or (line_of(entry.raw, finding.pointer) if entry else 1)
+    line = finding.line or (_lines(entry).of(finding.pointer) if entry and finding.pointer else 1)
     if waiver := config.waiver(finding.rule, finding.path, finding.pointer):
         return replace(finding, line=line, level="note", waived=waiver.reason)
     level = config.rules.get(finding.rule)

@@ -48,8 +48,8 @@ def command(ids: tuple[str, ...], root: Path | None, output: str, percent: float
         echo_report(comparison_report(sides))
     if percent is None:
         return
+    if slower := regressions(found, percent):
+        say("\n".join(f"Failed, or over {percent:g}% slower: {pair.figure} at {pair.conditions}" for pair in slower))
+        raise SystemExit(1)
     if not any(cell.ratio for pair in found for cell in pair.cells):
         say("No points pair, so nothing was checked for a regression.")
-    if slower := regressions(found, percent):
-        say("\n".join(f"Slower by more than {percent:g}%: {pair.figure} at {pair.conditions}" for pair in slower))
-        raise SystemExit(1)

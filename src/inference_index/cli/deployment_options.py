@@ -19,7 +19,7 @@ from inference_index.contribute.draft import Draft, MissingOptions, drafting, st
 from inference_index.contribute.raw_files import read_bounded
 from inference_index.contribute.recipes import DeploymentOptions
 from inference_index.importers.nvidia_smi import Gpu, read_gpus
-from inference_index.records.secrets import redact
+from inference_index.records.credentials import redact
 from inference_index.store.tree import find_root
 
 Decorator = Callable[[Any], Any]

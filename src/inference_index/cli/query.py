@@ -98,5 +98,5 @@ def _line(row: dict[str, Any]) -> list[str]:
         row["cache"] if row["outcome"] == "ok" else OUTCOMES[row["outcome"]],
         *map(marked, FIGURES[:4]),
         *([number(row["tok_s_per_1000"]), row["price_date"] or DASH] if "price" in row else []),
-        row["sweep_id"],
+        row["sweep_id"] + (f" ({row['standing']})" if row["standing"] else ""),
     ]

@@ -43,8 +43,6 @@ COLLECTIONS = {
     )
 }
 OLDER_FOLDERS = {"speed-sweeps": "speed-sweep", "benchmarks": "benchmark"}
-# v1 keeps generated files here; they are not records.
-GENERATED = ("index", "schema", "index.json")
 
 
 def record_path(collection: str, record_id: str) -> str:

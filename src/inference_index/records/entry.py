@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from inference_index.config import Config
 from inference_index.findings import Finding
 from inference_index.records import older, secrets
 from inference_index.records.collections import COLLECTIONS
@@ -44,8 +45,8 @@ class Entry:
         return secrets.scrub(data, self.path)[0] if data and self.redacted else data
 
 
-def read_entry(collection: str, path: str, raw: bytes, *, keep_secrets: bool = False) -> Entry:
-    """`keep_secrets` is for a file whose secret finding was waived as a false alarm."""
+def read_entry(collection: str, path: str, raw: bytes, config: Config) -> Entry:
+    """A record keeps what looks like a credential only if every such finding in it is waived."""
     names = path.removesuffix(".json").split("/")
     stem = "--".join(names[2:])
     squeezed = squeeze(raw)
@@ -57,7 +58,7 @@ def read_entry(collection: str, path: str, raw: bytes, *, keep_secrets: bool = F
     if secrets.worth_scanning(squeezed):
         cleaned, leaks = secrets.scrub(data, path)
         findings += leaks
-        redacted = not keep_secrets and any(leak.rule == "secret" for leak in leaks)
+        redacted = any(leak.rule == "secret" and not config.waiver("secret", path, leak.pointer) for leak in leaks)
         data = cleaned if redacted else data
 
     old = older.upgrade(collection, data)

@@ -3,6 +3,8 @@
 import json
 import math
 import re
+from bisect import bisect
+from collections.abc import Iterator
 from typing import Any
 
 import jiter
@@ -88,37 +90,36 @@ def _parse_with_care(raw: bytes, path: str) -> tuple[dict[str, Any] | None, list
     return data, findings
 
 
-def line_of(raw: bytes, at: str) -> int:
-    """The line of the value that a pointer names, or of its nearest parent that exists."""
-    if not at:
-        return 1
-    text = raw.decode(json.detect_encoding(raw), "replace")
-    start = shown = _skip(text, 0)
-    for part in at.split("/")[1:]:
-        found = _child(text, start, part.replace("~1", "/").replace("~0", "~"))
-        if not found:
-            break
-        shown, start = found
-    return text.count("\n", 0, shown) + 1
+class Lines:
+    """Finds the lines of many pointers in one file, reading each object or list only once."""
 
+    def __init__(self, raw: bytes) -> None:
+        self._text = raw.decode(json.detect_encoding(raw), "replace")
+        self._breaks = [match.start() for match in re.finditer("\n", self._text)]
+        self._members: dict[int, dict[str, tuple[int, int]]] = {}
 
-def _skip(text: str, position: int) -> int:
-    gap = _GAP.match(text, position)
-    return gap.end() if gap else position
-
-
-def _child(text: str, start: int, name: str) -> tuple[int, int] | None:
-    """Where a member and its value begin. Of duplicate keys, the last."""
-    opener, found, index = text[start], None, 0
-    position = _skip(text, start + 1)
-    while opener in "{[" and text[position] not in "}]":
-        key, member = str(index), position
-        if opener == "{":
-            key, end = _DECODER.raw_decode(text, position)
-            position = _skip(text, end)
-        if key == name:
-            found = member, position
-            if opener == "[":
+    def of(self, at: str) -> int:
+        """The line of the value that a pointer names, or of its nearest parent that exists."""
+        start = shown = self._skip(0)
+        for part in at.split("/")[1:]:
+            if start not in self._members:
+                self._members[start] = dict(self._read_members(start))
+            if not (found := self._members[start].get(part.replace("~1", "/").replace("~0", "~"))):
                 break
-        position, index = _skip(text, _DECODER.raw_decode(text, position)[1]), index + 1
-    return found
+            shown, start = found
+        return bisect(self._breaks, shown) + 1
+
+    def _skip(self, position: int) -> int:
+        gap = _GAP.match(self._text, position)
+        return gap.end() if gap else position
+
+    def _read_members(self, start: int) -> Iterator[tuple[str, tuple[int, int]]]:
+        """Each key or index, with where the member and its value begin."""
+        text, position, index = self._text, self._skip(start + 1), 0
+        while text[start] in "{[" and text[position] not in "}]":
+            key, member = str(index), position
+            if text[start] == "{":
+                key, end = _DECODER.raw_decode(text, position)
+                position = self._skip(end)
+            yield key, (member, position)
+            position, index = self._skip(_DECODER.raw_decode(text, position)[1]), index + 1

@@ -12,6 +12,7 @@ from inference_index.records.fields import Record
 from inference_index.records.loose import Path
 from inference_index.records.schema import field_schema
 
+_SHOWN = 500
 _WORDING = {"Input should be": "should be", "a valid dictionary": "an object", "a valid ": "a ", "Value error, ": ""}
 
 
@@ -25,7 +26,11 @@ def read_record(model: type[Record], data: dict[str, Any], path: str) -> tuple[R
     # Each branch of a union reports; the one that got furthest into the value is the one that was meant.
     inner = {at[:depth] for at, error in located for depth in range(len(at))}
     places = {at: error for at, error in reversed(located) if at not in inner}
-    findings = [_finding(model, data, path, at, error) for at, error in places.items()]
+    findings = [_finding(model, data, path, at, error) for at, error in list(places.items())[-_SHOWN:]]
+    if len(places) > _SHOWN:
+        findings.append(
+            Finding("shape", path, "", f"{len(places) - _SHOWN:,} more faults follow.", "Mend these first.")
+        )
     if any(error["type"] != "extra_forbidden" for error in errors):
         return None, findings
     pruned = copy.deepcopy(data)

@@ -10,7 +10,7 @@ from inference_index.errors import RegistryError
 from inference_index.findings import LEVELS, Finding
 from inference_index.store.git import Git
 from inference_index.store.load import load, reload
-from inference_index.store.tree import DATA_FOLDERS, FolderTree, OverlayTree
+from inference_index.store.tree import DATA_FOLDERS, FolderTree, OverlayTree, is_hidden, printable
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ def touched_paths(git: Git, commit: str, folders: tuple[str, ...]) -> list[str]:
     """The data files that differ between a commit and the working tree, untracked ones too."""
     tracked = git.paths("diff", "--name-only", "--no-renames", "--relative", commit, "--", *folders)
     untracked = git.paths("ls-files", "--others", "--exclude-standard", "--", *folders)
-    return sorted(path for path in {*tracked, *untracked} if "/." not in path and path.isprintable())
+    return sorted(printable(path) for path in {*tracked, *untracked} if not any(map(is_hidden, path.split("/"))))
 
 
 def read_change(root: Path, base: str) -> Change:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from inference_index.analysis.display import FIGURE_NAMES, shown
@@ -43,12 +44,25 @@ def _text(value: object) -> str:
     return text if len(text) <= 120 else f"{text[:60]}…{text[-59:]}"
 
 
-def differences(old: object, new: object) -> Iterator[tuple[str, str, str]]:
-    """Each value that differs: its dotted path, the old and the new."""
-    before, after = dict(leaves(old)), dict(leaves(new))
-    for path in {**before, **after}:
-        if before.get(path, ...) != after.get(path, ...):
-            yield ".".join(map(str, path)), _text(before.get(path, ...)), _text(after.get(path, ...))
+def differences(old: Any, new: Any, path: str = "") -> Iterator[tuple[str, str, str]]:
+    """Each value that differs: its dotted path, the old and the new. In a list of words, only those that differ."""
+    if old == new:
+        return
+    words = [each for each in (old, new) if isinstance(each, list) and all(isinstance(word, str) for word in each)]
+    if len(words) == 2:
+        for change, *span in SequenceMatcher(None, old, new).get_opcodes():
+            if change != "equal":
+                yield (
+                    path,
+                    _text(" ".join(old[span[0] : span[1]]) or ...),
+                    _text(" ".join(new[span[2] : span[3]]) or ...),
+                )
+    elif isinstance(old, dict | list) and type(old) is type(new):
+        before, after = (each if isinstance(each, dict) else dict(enumerate(each)) for each in (old, new))
+        for key in {**before, **after}:
+            yield from differences(before.get(key, ...), after.get(key, ...), f"{path}.{key}".lstrip("."))
+    else:
+        yield path, _text(old), _text(new)
 
 
 def _figures(point: Point) -> str:
@@ -86,7 +100,9 @@ def figure_edits(change: Change) -> Iterator[Edit]:
 
 def record_edits(change: Change) -> Iterator[Edit]:
     """All else that is edited or removed: records, the files beside them, and the settings that judge them."""
-    for key, was, now in differences(*(each.snapshot.config.model_dump() for each in (change.before, change.after))):
+    for key, was, now in differences(
+        change.before.snapshot.config.model_dump(), change.after.snapshot.config.model_dump()
+    ):
         yield Edit("index.toml", key, was, now)
     for old, new in merged_records(change):
         name = f"{old.collection}/{old.id}"
@@ -94,11 +110,11 @@ def record_edits(change: Change) -> Iterator[Edit]:
             yield Edit(name, "the whole record", title_of(change.before.readings, old.collection, old.id), "removed")
             continue
         skipped = ("rows",) if old.collection == "speed-sweep" else ()
-        fields = (
+        before, after = (
             {key: value for key, value in (each.public() or {}).items() if key not in skipped} for each in (old, new)
         )
-        for key, was, now in differences(*fields):
-            if not (key.startswith("speed_sweep_ids.") and was == DASH):  # a new sweep, which has its own section
+        for key, was, now in differences(before, after):
+            if not (key == "speed_sweep_ids" and was == DASH):  # a new sweep, which has its own section
                 yield Edit(name, key, was, now)
     for paths, what in ((change.changed, "changed"), (change.removed, "removed")):
         for path in paths:

@@ -19,7 +19,7 @@ from inference_index.store.load import load
 from inference_index.store.tree import DATA_FOLDERS, FolderTree
 from inference_index.store.write import write_files
 
-# Marks a folder as ours, and lists the top-level names in it that a build made.
+# Marks a folder as ours, and lists the files in it that builds made.
 MARKER = ".inference-index-site"
 _BATCH = 200
 _FILES_A_WORKER = 1000  # below this, starting a worker costs more than it saves
@@ -39,10 +39,11 @@ def build(site: Site, out: Path, jobs: int | None = None, progress: Callable[[in
     out = out.resolve()
     earlier = _claim(out, site.root)
     routes = all_routes(site)
-    tops = {path.partition("/")[0] for path in routes}
-    if foreign := sorted(name for name in tops - earlier if os.path.lexists(out / name)):
-        raise RegistryError(f"{out / foreign[0]} was not made by `index build`, and is in the way. Move it.")
-    _mark(out, tops | earlier)
+    present = set(os.listdir(out)) if earlier else set()
+    for path in routes.keys() - earlier:
+        if path.partition("/")[0] in present and os.path.lexists(f"{out}/{path}"):
+            raise RegistryError(f"{out / path} was not made by `index build`, and is in the way. Move it.")
+    _mark(out, routes.keys() | earlier)
     # The home page comes last, so that it never leads to a page that a killed build has yet to write.
     paths = sorted(routes, key=lambda path: path == "index.html")
     batches = [paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH)]
@@ -56,17 +57,17 @@ def build(site: Site, out: Path, jobs: int | None = None, progress: Callable[[in
                 progress(done, len(batches))
     finally:
         _routes.clear()
-    removed = sum(_remove_stale(out, name, routes) for name in earlier)
-    _mark(out, tops)
+    removed = sum(_remove(out, path) for path in earlier - routes.keys())
+    _mark(out, set(routes))
     return Built(sum(path.endswith(".html") for path in paths), written, removed)
 
 
 def _claim(out: Path, root: Path) -> set[str]:
-    """The names that earlier builds made in `out`. Refuses a folder that holds anything else's work."""
+    """The files that earlier builds made in `out`. Refuses a folder that holds anything else's work."""
     if root.is_relative_to(out) or any(out.is_relative_to(root / folder) for folder in DATA_FOLDERS):
         raise RegistryError(f"{out} holds the registry's own files. Choose another --out.")
     if (out / MARKER).is_file():
-        return set((out / MARKER).read_text("utf-8").split("\n")) & set(os.listdir(out))
+        return set((out / MARKER).read_text("utf-8").split("\n")) - {""}
     if out.exists() and (not out.is_dir() or set(os.listdir(out)) - {f".{MARKER}.tmp"}):
         raise RegistryError(f"{out} was not made by `index build`, so it is left alone. Choose an empty or new --out.")
     return set()
@@ -120,19 +121,12 @@ def _write(out: str, paths: list[str]) -> int:
     return written
 
 
-def _remove_stale(out: Path, top: str, wanted: dict[str, Callable[[], bytes]]) -> int:
-    if not (out / top).is_dir() or (out / top).is_symlink():
-        if top not in wanted:
-            (out / top).unlink()
-        return int(top not in wanted)
-    removed = 0
-    for folder, _, names in os.walk(out / top, topdown=False):
-        prefix = folder[len(str(out)) + 1 :].replace(os.sep, "/")
-        stale = [name for name in names if f"{prefix}/{name}" not in wanted]
-        for name in stale:
-            os.unlink(f"{folder}/{name}")
-        if len(stale) == len(names):
-            with suppress(OSError):  # it may still hold folders
-                os.rmdir(folder)
-        removed += len(stale)
-    return removed
+def _remove(out: Path, path: str) -> bool:
+    """Removes a stale file, and the folders that this leaves empty."""
+    file = out / path
+    if not (file.is_file() and file.resolve().is_relative_to(out)):
+        return False
+    file.unlink()
+    with suppress(OSError):  # the folder holds more; at the latest the marker stops this
+        os.removedirs(file.parent)
+    return True

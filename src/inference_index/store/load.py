@@ -11,6 +11,7 @@ from inference_index.errors import RegistryError
 from inference_index.findings import Finding
 from inference_index.records.asset import Asset
 from inference_index.records.collections import COLLECTIONS, OLDER_FOLDERS
+from inference_index.records.credentials import redact
 from inference_index.records.entry import Entry, read_entry
 from inference_index.records.registry import Registry
 from inference_index.store.tree import TooLarge, Tree
@@ -59,12 +60,11 @@ def collector_paused() -> Iterator[None]:
 
 def load(tree: Tree, unchanged: Mapping[str, Entry] | None = None) -> Snapshot:
     """`unchanged` holds entries of an earlier load, by path, that need not be read again."""
-    config = parse_config(tree.read(CONFIG_FILE)) if CONFIG_FILE in tree.paths else Config()
-    false_alarms = {waiver.path for waiver in config.waivers if waiver.rule == "secret"}
+    config = _read_config(tree) if CONFIG_FILE in tree.paths else Config()
     unchanged = unchanged or {}
     with collector_paused():
         entries = [
-            unchanged.get(path) or _read(tree, collection, path, path in false_alarms)
+            unchanged.get(path) or _read(tree, collection, path, config)
             for path in sorted(tree.paths)
             if (collection := collection_of(path))
         ]
@@ -78,11 +78,18 @@ def reload(earlier: Snapshot, tree: Tree, changed: set[str]) -> Snapshot:
     return load(tree, {entry.path: entry for entry in earlier.registry.entries if entry.path not in changed})
 
 
-def _read(tree: Tree, collection: str, path: str, keep_secrets: bool) -> Entry:
+def _read_config(tree: Tree) -> Config:
     try:
-        return read_entry(collection, path, tree.read(path, limits.RECORD_BYTES), keep_secrets=keep_secrets)
+        return parse_config(redact(tree.read(CONFIG_FILE).decode("utf-8-sig")))
+    except UnicodeDecodeError:
+        raise RegistryError(f"{CONFIG_FILE} is not UTF-8. Save it as UTF-8.") from None
+
+
+def _read(tree: Tree, collection: str, path: str, config: Config) -> Entry:
+    try:
+        return read_entry(collection, path, tree.read(path, limits.RECORD_BYTES), config)
     except RegistryError as error:
-        entry = read_entry(collection, path, b"")
+        entry = read_entry(collection, path, b"", config)
         rule, hint = ("limit", "Split it.") if isinstance(error, TooLarge) else ("unreadable", "Check its permissions.")
         entry.findings = [Finding(rule, path, "", str(error), hint)]
         return entry

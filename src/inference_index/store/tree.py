@@ -38,8 +38,17 @@ def find_root(start: Path | None) -> Path:
     raise RegistryError(f"{start} holds no registry/ folder." + (f" Did you mean --root {near[0]}?" if near else ""))
 
 
+def is_hidden(name: str) -> bool:
+    """Dotfiles are not data. A .env file is, since it is where credentials get committed."""
+    return name.startswith(".") and not name.startswith(".env")
+
+
+def printable(path: str) -> str:
+    return path if path.isprintable() and "\\" not in path else ascii(path)[1:-1]
+
+
 class FolderTree:
-    """A folder on disk. Dotfiles are not data, and no link is followed out of the data folders."""
+    """A folder on disk. No link is followed out of the data folders."""
 
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
@@ -51,10 +60,10 @@ class FolderTree:
         with os.scandir(self.root / prefix) as children:
             for child in children:
                 path = prefix + child.name
-                if child.name.startswith(".") or (only and child.name not in only):
+                if is_hidden(child.name) or (only and child.name not in only):
                     continue
-                if not child.name.isprintable() or "\\" in child.name:
-                    self.refused[ascii(path)[1:-1]] = "has a name that other systems cannot store"
+                if printable(path) != path:
+                    self.refused[printable(path)] = "has a name that other systems cannot store"
                 elif child.is_symlink() and not self._leads_to_data(Path(child.path)):
                     self.refused[path] = "is a link that does not lead to a file of the registry"
                 elif child.is_dir():

@@ -58,13 +58,21 @@ function cell(measure, base, figure, rules) {
   };
 }
 
+function rivals(points, figure) {
+  const having = points.filter((point) => point.figures[figure]);
+  const merit = (point) => (point.figures[figure].barred ? 1e9 : 0) + point.age;
+  const best = Math.min(...having.map(merit));
+  const value = (point) => point.figures[figure].sample[0];
+  return having.filter((point) => merit(point) === best).sort((a, b) => value(a) - value(b));
+}
+
 export function pairs(sides, rules) {
   return clusters(sides, rules).flatMap((cluster) => {
     const own = sides.map((_, side) => cluster.filter((point) => point.position === side));
     const figures = Object.keys(rules.figures).filter((figure) => cluster.some((point) => point.figures[figure]));
     return (figures.length || !cluster.some((point) => point.failure) ? figures : ["outcome"]).map((figure) => {
-      const having = own.map((points) => points.filter((point) => point.figures[figure]));
-      const chosen = having.map((points) => points.find((point) => !point.figures[figure].barred) ?? points[0]);
+      const candidates = own.map((points) => rivals(points, figure));
+      const chosen = candidates.map((points) => points[(points.length - 1) >> 1]);
       const cells = chosen.map((point, side) =>
         point
           ? cell(point.figures[figure], side && chosen[0]?.figures[figure], figure, rules)
@@ -76,7 +84,11 @@ export function pairs(sides, rules) {
             },
       );
       const unknown = (point) => point?.cache === "unknown";
-      const caveats = [chosen.some(unknown) && "cache", cluster[0].key[2] !== FILLED && "context"].filter(Boolean);
+      const caveats = [
+        chosen.some(unknown) && "cache",
+        cluster[0].key[2] !== FILLED && "context",
+        candidates.some((points) => points.length > 1) && "repeats",
+      ].filter(Boolean);
       return {
         conditions: conditions(cluster[0], cluster.every(unknown)),
         figure,

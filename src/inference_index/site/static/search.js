@@ -1,6 +1,6 @@
 // Search that forgives order, punctuation and one typo in a word: "4090 qwen 27b" finds Qwen3.8-27B on an RTX 4090.
 
-/** Runs of letters, and numbers, each after a space. Kept in step with `search_words` in Python. */
+/** Runs of letters, and numbers, each after a space. Kept in step with `search_words` in analysis/query.py. */
 export const words = (text) =>
   `${(text.toLowerCase().match(/\p{L}+|\d+/gu) ?? []).map((word) => ` ${word}`).join("")} `;
 
@@ -18,16 +18,22 @@ function oneEditApart(a, b) {
 /** For each of `texts` (from `words`), whether it matches every term of the query. */
 export function search(query, texts) {
   let found = texts.map(() => true);
-  for (const term of query
-    .split(/\s+/)
-    .map(words)
-    .filter((each) => each.trim())) {
-    const needle = /\d $/.test(term) ? term : term.trimEnd(); // a number is whole; a word may be a beginning
-    let hits = texts.map((text) => text.includes(needle));
-    if (!hits.includes(true)) hits = loosely(term.trim().split(" "), texts);
-    found = found.map((kept, index) => kept && hits[index]);
+  for (const term of query.split(/\s+/)) {
+    const whole = hits(term, texts);
+    // "qwen27b" may mean "qwen 27b".
+    const parts = whole.includes(true)
+      ? [whole]
+      : term.split(/(?<=[a-z]{3})(?=\d)|-/i).map((part) => hits(part, texts));
+    found = found.map((kept, index) => kept && parts.every((part) => part[index]));
   }
   return found;
+}
+
+function hits(typed, texts) {
+  const term = words(typed);
+  const needle = /\d $/.test(term) ? term : term.trimEnd(); // a number is whole; a word may be a beginning
+  const exact = texts.map((text) => text.includes(needle));
+  return exact.includes(true) ? exact : loosely(term.trim().split(" "), texts);
 }
 
 function loosely(parts, texts) {

@@ -1,0 +1,88 @@
+import gzip
+
+import pytest
+
+from inference_index import limits
+from inference_index.records.credentials import redact
+from inference_index.records.jsontext import squeeze
+from inference_index.records.secrets import scan_text, scrub, worth_scanning
+
+KEY = "Zx9f" + "4Kq7" * 4  # synthetic
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *('API_KEY = "{}"', "password = '{}'", "api_key: {}", '"--api-key", "{}"', "- --api-key\n  - {}"),
+        *("--api-key \\\n  {}", "--hf_token {}", "ENV VLLM_API_KEY {}", "${{VLLM_API_KEY:-{}}}", "WANDB_KEY={}"),
+        *("DB_PASS={}", "PASSWORD=abcd;{}", "Authorization: Basic {}", "Authorization: Bearer {}", "tskey-auth-{}"),
+        *("x%3Dhf_{0}{0}", '"api_keys": ["{}"]', "eyJ{0}.eyJ{0}.{0}", "https://host/?token={}&a=1", "sk-proj-{}"),
+    ],
+)
+def test_a_credential_is_found_and_taken_out(form):
+    text = form.format(KEY)
+    assert worth_scanning(squeeze(text.encode()))
+    assert KEY not in redact(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("draft_token=draft_token_ids,", "token: torch.Tensor", "token=tokenizer.eos_token_id", "password=password)"),
+        *("api_key = server_args.api_key", "password: bool = False", "secret: SecretStr", "if token == other_token2:"),
+        *(
+            "ms/token: 12.5-13.1ms",
+            "per output token: 12.5ms/tok",
+            "Password: protected by a proxy",
+            "a password: none.",
+        ),
+        *("docker://vllm:latest@sha256:abc", "HF_TOKEN=REPLACE_ME", "OPENAI_API_KEY=lm-studio", "--api-key sk-local"),
+        *(
+            "--api-key ${KEY}",
+            "--tokenizer acme/Tiny-8B-2",
+            "TensorRT 10.13.2.6",
+            "token = tokens[0]",
+            "--api-key --port",
+        ),
+    ],
+)
+def test_code_prose_and_placeholders_are_not(text):
+    assert scan_text(text, "x") == []
+
+
+@pytest.mark.parametrize("text", ["ssh://box/home/kim/log", "http://100.90.1.2:8080", r"C:\Users\kim\m.gguf"])
+def test_private_details(text):
+    assert [finding.rule for finding in scrub({"note": text}, "x")[1]] == ["private-detail"]
+
+
+@pytest.mark.parametrize(
+    "block", [{"api_keys": [KEY]}, {"name": "VLLM_API_KEY", "value": KEY}, {"arguments": ["--api-key", KEY, KEY]}]
+)
+def test_a_record_can_name_a_credential_beside_it(block):
+    assert KEY not in str(scrub(block, "x"))
+
+
+def test_a_waiver_covers_only_its_own_finding(registry):
+    registry.put("recipe", description=f"token={KEY}", launch__environment__HF_TOKEN=KEY[::-1])
+    waiver = '[[waivers]]\nrule = "secret"\npath = "registry/recipe/tiny.json"\nreason = "Made up"\n'
+    registry.write("index.toml", waiver + 'pointer = "/description"')
+    assert KEY[::-1] not in registry.run("show", "tiny").stdout
+    registry.write("index.toml", waiver)
+    assert KEY in registry.page("recipes/tiny")
+
+
+def test_settings_stray_files_and_env_files_are_scanned(registry):
+    registry.commit()
+    registry.write("index.toml", f'[site]\nrepository = "https://me:{KEY}@example.org/a"')
+    for path in ("campaigns/run/.env", "registry/recipe/notes.txt"):
+        registry.write(path, f"API_KEY={KEY}")
+    found = registry.run("review", "--base", "main", code=1).stdout
+    assert (found.count(" secret "), KEY in found) == (3, False)
+    assert KEY not in registry.page("", "--keep-going")
+
+
+def test_a_packed_log_is_scanned_to_its_end_or_refused(registry, monkeypatch):
+    registry.write("campaigns/run/log.gz", gzip.compress(b"a b\n" * limits.MIB + f"api_key={KEY}".encode()))
+    assert [finding["line"] for finding in registry.findings("secret")] == [limits.MIB + 1]
+    monkeypatch.setattr(limits, "IMPORT_BYTES", 2 * limits.MIB)
+    assert "limit of 2 MiB" in registry.findings("limit")[0]["message"]
