@@ -28,7 +28,13 @@ def test_a_credential_is_found_and_taken_out(form):
 @pytest.mark.parametrize(
     "text",
     [
-        *("draft_token=draft_token_ids,", "token: torch.Tensor", "token=tokenizer.eos_token_id", "password=password)"),
+        *(
+            "draft_token=draft_token_ids,",
+            "token: torch.Tensor",
+            "user, password = value",
+            "token=tokenizer.eos_token_id",
+            "password=password)",
+        ),
         *("api_key = server_args.api_key", "password: bool = False", "secret: SecretStr", "if token == other_token2:"),
         *(
             "ms/token: 12.5-13.1ms",

@@ -69,7 +69,8 @@ def _is_real(kind: str, match: re.Match[str]) -> bool:
     if groups.get("sign") and not match["quote"]:
         # Unquoted, it may be source code that passes a variable on, or a sentence after a colon.
         variable = match["name"].isupper() and match["sign"] == "="
-        code = not variable and _IDENTIFIER.fullmatch(value.rstrip(".;:)}]"))
+        word = value.rstrip(".;:)}]")
+        code = not variable and (_IDENTIFIER.fullmatch(word) or (match["sign"] == " = " and word.isalpha()))
         if code or (":" in match["sign"] and value.isalpha() and _PROSE.match(text, match.end())):
             return False
     return is_credential(text[max(0, match.start("name") - 12) : match.end("name")], value)
