@@ -48,6 +48,12 @@ def timed(*command, runs=3):
     return statistics.median(once(command) for _ in range(runs))
 
 
+def in_turns(*commands, runs=3):
+    """The median time of each. They alternate, so that a slow minute on a shared machine hits all alike."""
+    rounds = [[once(command()) for command in commands] for _ in range(runs)]
+    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
 def fresh_folder():
     return tempfile.mkdtemp(dir=WORK)
 
@@ -75,8 +81,10 @@ def build_seconds():
 
 
 def validate():
-    root, ours = registry(10_000), validate_seconds()
-    floor = timed(sys.executable, "-c", FLOOR, root / "registry", runs=5)
+    root = registry(10_000)
+    ours, floor = in_turns(
+        lambda: [INDEX, "validate", "--root", root], lambda: [sys.executable, "-c", FLOOR, root / "registry"], runs=7
+    )
     report(
         "`validate`, 10,000 records",
         f"{ours:.2f} s, {ours / floor:.1f} × reading them ({floor:.2f} s)",
@@ -99,11 +107,13 @@ def validate():
 
 
 def build():
-    root, ours = registry(10_000), build_seconds()
+    root = registry(10_000)
     project = shutil.copytree(Path(__file__).parent / "hugo", WORK / "hugo")
     shutil.copytree(root / "registry", project / "registry")
     hugo = ["hugo", "--source", project, "--destination"]
-    peer = statistics.median(once([*hugo, fresh_folder()]) for _ in range(3))
+    ours, peer = in_turns(
+        lambda: [INDEX, "build", "--root", root, "--out", fresh_folder()], lambda: [*hugo, fresh_folder()]
+    )
     peer_mib = once([*hugo, out := fresh_folder()], memory=True)
     if len(list(Path(out).rglob("*.html"))) != 10_000:
         raise SystemExit("Hugo did not write a page a record")

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 
 from inference_index.errors import RegistryError
 
@@ -26,6 +27,7 @@ def half_up(value: float) -> float:
     return math.nextafter(value, math.inf) if value % 1 else value
 
 
+@lru_cache(maxsize=4096)  # a page shows each figure several times
 def number(value: float | None, decimals: int = 1) -> str:
     """v1's table format: thousands separators, at most one decimal, and a dash for unknown."""
     if value is None:

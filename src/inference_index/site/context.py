@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from html import escape
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
-from inference_index.analysis.listing import title_of
+from inference_index.analysis.listing import LISTINGS, cells_of, title_of
 from inference_index.checks.identity import is_usable
 from inference_index.checks.provenance import Verification, verify_sources
 from inference_index.checks.run import Audit
@@ -18,6 +18,7 @@ from inference_index.errors import RegistryError
 from inference_index.records.collections import COLLECTIONS
 from inference_index.records.entry import Entry
 from inference_index.records.names import engine_name, precision_name, squash
+from inference_index.site.fragments import listing_row
 from inference_index.site.markdown import page_title
 from inference_index.site.templating import environment
 from inference_index.store.git import file_histories
@@ -56,6 +57,7 @@ class Site:
         self.tree, self.config = audit.snapshot.tree, audit.snapshot.config.site
         self.templates = environment(self.tree)
         self.has_style = audit.is_publishable("site/style.css")
+        self.cells = lru_cache(maxsize=10_000)(partial(cells_of, self.readings))  # each shows on several pages
         self.histories = file_histories(root)
 
     def prepare(self) -> None:
@@ -75,6 +77,11 @@ class Site:
         if not (self.registry.entry(collection, record_id) and is_usable(record_id)):
             return Markup(escape(text))
         return Markup(f'<a href="{root}{address(collection, record_id)}">{escape(text)}</a>')
+
+    def row(self, entry: Entry, root: str = RECORD_ROOT) -> str:
+        """A record's line in a list."""
+        link = self.link(entry.collection, entry.id, root=root)
+        return listing_row(link, entry.id, LISTINGS[entry.collection].headers, self.cells(entry))
 
     def render(self, template: str, path: str, title: str, **values: Any) -> bytes:
         """`path` is the page's folder, such as `recipes/x/`. Links are relative, so any sub-path works."""

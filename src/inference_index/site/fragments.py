@@ -67,7 +67,9 @@ def figure(point: Point, name: Figure) -> Markup:
         return Markup(f'<span class="doubted" title="{escape(doubt.message)}">{text} ?</span>')
     if name in point.estimated:
         return Markup(f'<span class="dim">≈ {text}</span>')
-    return Markup(f'<span class="dim">{text}</span>' if point.unranked(name) == "warm" else text)
+    return Markup(
+        f'<span class="dim">{text}</span>' if point.cache == "warm" and point.unranked(name) == "warm" else text
+    )
 
 
 def context_cell(point: Point) -> str:

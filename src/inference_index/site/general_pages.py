@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from inference_index.analysis.listing import LISTINGS, cells_of
+from inference_index.analysis.listing import LISTINGS
 from inference_index.checks.run import RULES
 from inference_index.findings import LEVELS, Finding
 from inference_index.records.entry import Entry
 from inference_index.site.context import Routes, Site
-from inference_index.site.fragments import listing_row, table
+from inference_index.site.fragments import table
 from inference_index.site.lists import paged
 from inference_index.site.markdown import page_title, render_markdown
 from inference_index.site.results_page import most_measured
@@ -50,10 +50,7 @@ def _home(site: Site) -> bytes:
         return history.added.time if history and history.added else 0, getattr(entry.record, "measured_at", None) or ""
 
     headers = LISTINGS["speed-sweep"].headers
-    rows = [
-        listing_row(site.link(entry.collection, entry.id, root="./"), entry.id, headers, cells_of(site.readings, entry))
-        for entry in sorted(site.entries("speed-sweep"), key=recency, reverse=True)[:_RECENT]
-    ]
+    rows = [site.row(entry, "./") for entry in sorted(site.entries("speed-sweep"), key=recency, reverse=True)[:_RECENT]]
     return site.render(
         "home.html",
         "",

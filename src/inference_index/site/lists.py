@@ -6,13 +6,13 @@ from functools import partial
 from itertools import pairwise
 from typing import Any, TypeVar
 
-from inference_index.analysis.listing import LISTINGS, cells_of
+from inference_index.analysis.listing import LISTINGS
 from inference_index.records.collections import COLLECTIONS, Collection
 from inference_index.records.entry import Entry
 from inference_index.records.registry import references
 from inference_index.site.context import Routes, Site
 from inference_index.site.finetune_page import overview
-from inference_index.site.fragments import listing_row, table
+from inference_index.site.fragments import table
 
 PAGE_ROWS = 100
 T = TypeVar("T")
@@ -45,10 +45,7 @@ def _page(
     site: Site, collection: Collection, path: str, entries: Sequence[Entry], pager: dict[str, Any], total: int
 ) -> bytes:
     headers, root = LISTINGS[collection.name].headers, "../" * path.count("/")
-    rows = [
-        listing_row(site.link(entry.collection, entry.id, root=root), entry.id, headers, cells_of(site.readings, entry))
-        for entry in entries
-    ]
+    rows = [site.row(entry, root) for entry in entries]
     runs = site.registry.finetune_runs.values() if collection.name == "finetune-run" and pager["page"] == 1 else ()
     listing = table([collection.noun.capitalize(), *headers], rows, collection.title)
     return site.render(
@@ -65,7 +62,7 @@ def _page(
 
 def _data(site: Site, entries: Sequence[Entry]) -> bytes:
     rows = [
-        [entry.id, site.title(entry.collection, entry.id), _related_ids(site, entry), *cells_of(site.readings, entry)]
+        [entry.id, site.title(entry.collection, entry.id), _related_ids(site, entry), *site.cells(entry)]
         for entry in entries
     ]
     return compact_json(rows)

@@ -7,13 +7,13 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
-from inference_index.analysis.listing import LISTINGS, cells_of
+from inference_index.analysis.listing import LISTINGS
 from inference_index.analysis.sources import Citation, citations
 from inference_index.records.collections import COLLECTIONS
 from inference_index.records.entry import Entry
 from inference_index.site.context import RECORD_ROOT, Routes, Site
 from inference_index.site.finetune_page import finetune_values
-from inference_index.site.fragments import listing_row, table
+from inference_index.site.fragments import table
 from inference_index.site.recipe_page import asset_values, recipe_values
 from inference_index.site.results_page import hardware_values, model_values
 from inference_index.site.static_api import record_address
@@ -70,12 +70,7 @@ def related(site: Site, entry: Entry, collection: str, ids: list[str] | None = N
     if not ids:
         return Markup()
     listed, headers = COLLECTIONS[collection], LISTINGS[collection].headers
-    rows = [
-        listing_row(
-            site.link(collection, key), key, headers, cells_of(site.readings, site.registry.by_id[collection][key])
-        )
-        for key in ids[:_RELATED_ROWS]
-    ]
+    rows = [site.row(site.registry.by_id[collection][key]) for key in ids[:_RELATED_ROWS]]
     more = f'<p><a href="{RECORD_ROOT}{listed.segment}/?of={quote(entry.id, safe="")}">All {len(ids):,}</a></p>'
     listing = table([listed.noun.capitalize(), *headers], rows, listed.title)
     return Markup(f"<h2>{listed.title}</h2>{listing}{more if len(ids) > _RELATED_ROWS else ''}")
