@@ -80,7 +80,8 @@ function cell(key, point, read, state) {
   if (key === "cache")
     return el("td", {}, tag(all.label(key, point), { cold: "cool", warm: "warn" }[all.label(key, point)]));
   if (key in NAMES) return el("td", {}, all.label(key, point) ?? "—");
-  const value = read(point) || null;
+  const empty = key === "tokens" && all.columns.context.codes[point] === 0; // a 0 in the lowest band is meant
+  const value = read(point) || (empty ? 0 : null);
   const [estimated, doubted] = ["estimated", "doubted"].map((kind) => value && all.marked(kind, key)(point));
   const warm = all.value("cache", point) === "warm" && ["prefill", "ttft"].includes(key);
   const detail =
