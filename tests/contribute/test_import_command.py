@@ -190,3 +190,11 @@ def test_a_new_cards_memory_comes_from_the_log(scratch, options):
     text = out.LLAMA_BENCH.replace("GeForce RTX 4090", "Test Card").replace("VMM: yes", "VMM: yes, VRAM: 48900 MiB")
     scratch.run(f"import - {LLAMA} {options}", stdin=text)
     assert scratch.only("hardware")["id"] == "test-card-48gb"
+
+
+def test_a_recipe_that_would_lose_a_duplicate_key_is_not_rewritten(registry):
+    file = registry.file("recipe")
+    text = file.read_text().replace('"metadata": {}', '"metadata": {"a": 1, "a": 2}')
+    file.write_text(text)
+    assert "broken" in registry.run("report", "tiny", "--outcome", "oom", code=1).stderr
+    assert file.read_text() == text

@@ -57,7 +57,7 @@ class Draft:
         if staged := self._staged[collection].get(record_id):
             return staged
         entry = self.snapshot.registry.entry(collection, record_id)
-        if not (entry and entry.record):
+        if not (entry and entry.is_editable):
             noun = COLLECTIONS[collection].noun
             raise RegistryError(f"The {noun} `{record_id}` is missing or broken. See `index validate`.")
         return self.snapshot.registry.stored(collection, record_id)

@@ -30,6 +30,10 @@ class Entry:
         """Whether writing it back would lose something."""
         return any(finding.rule in ("unreadable", "duplicate-key", "not-finite", "limit") for finding in self.findings)
 
+    @property
+    def is_editable(self) -> bool:
+        return self.record is not None and not self.is_lossy
+
     def stored(self) -> dict[str, Any] | None:
         """The file's whole content in today's spelling, for writing back. Parsed anew, as keeping it costs memory."""
         data, _ = parse(self.raw, self.path)

@@ -99,7 +99,7 @@ class Registry:
     def find_readable(self, typed: str, collection: str) -> str:
         """The id of a record that can be used or edited without losing part of it."""
         entry = self.find(typed, collection)
-        if entry.record is None or entry.is_lossy:
+        if not entry.is_editable:
             raise RegistryError(f"{entry.path} is broken. `index validate {entry.path}` says how to mend it.")
         return entry.id
 
