@@ -4,7 +4,6 @@ import pytest
 
 from inference_index import limits
 from inference_index.records.credentials import redact
-from inference_index.records.jsontext import squeeze
 from inference_index.records.secrets import scan_text, scrub, worth_scanning
 
 KEY = "Zx9f" + "4Kq7" * 4  # synthetic
@@ -17,11 +16,12 @@ KEY = "Zx9f" + "4Kq7" * 4  # synthetic
         *("--api-key \\\n  {}", "--hf_token {}", "ENV VLLM_API_KEY {}", "${{VLLM_API_KEY:-{}}}", "WANDB_KEY={}"),
         *("DB_PASS={}", "PASSWORD=abcd;{}", "Authorization: Basic {}", "Authorization: Bearer {}", "tskey-auth-{}"),
         *("x%3Dhf_{0}{0}", '"api_keys": ["{}"]', "eyJ{0}.eyJ{0}.{0}", "https://host/?token={}&a=1", "sk-proj-{}"),
+        *("--token s{}", "--token i{}", "curl -u user:{} https://host", "curl --user 'user:{}'"),
     ],
 )
 def test_a_credential_is_found_and_taken_out(form):
     text = form.format(KEY)
-    assert worth_scanning(squeeze(text.encode()))
+    assert worth_scanning(text)
     assert KEY not in redact(text)
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from operator import itemgetter
 
 from inference_index.analysis.points import Cache, Point, by_context
 from inference_index.analysis.roofline import Ceiling
@@ -44,7 +45,8 @@ def read_cache(points: list[Point], beyond_any_device: Callable[[], Ceiling | No
     if len(timed) > 1:
         for streams in {point.concurrency for point in timed}:
             for twins in by_context([point for point in timed if point.concurrency == streams], 0.02):
-                _read_twins(twins)
+                if len(twins) > 1:
+                    _read_twins(twins)
     for point in points:
         speed = point.prefill_tok_s
         if point.cache == "unknown" and speed and (ceiling := beyond_any_device()) and speed > ceiling.tok_s:
@@ -60,7 +62,7 @@ def read_cache(points: list[Point], beyond_any_device: Callable[[], Ceiling | No
 def _read_stated(point: Point) -> None:
     row = point.row
     for key in ("cache_state", "cache", "status"):
-        if isinstance(row.get(key), str | bool):
+        if key in row and isinstance(row[key], (str, bool)):
             words = str(row[key])
             state = (key != "status" and _BARE.get(words.lower())) or state_in_words(words)
             if state != "unknown":
@@ -94,19 +96,22 @@ def _read_twins(twins: list[Point]) -> None:
             point.cache_reason = f"Its first token came {number(wait / fastest, 0)} × later than its twin's."
 
 
-def _references(points: list[Point]) -> list[Point]:
-    """One-stream prefills that are not warm: the slowest and the fastest in each doubling of the context."""
+def _references(points: list[Point]) -> list[tuple[Point, int, float]]:
+    """One-stream prefills that are not warm, with their context and speed.
+
+    Of each doubling of the context, only the slowest and the fastest count.
+    """
     whole = [p for p in points if p.concurrency == 1 and p.cache != "warm" and "prefill_tokens" not in p.row]
-    slow_first = sorted((p for p in whole if p.prefill_tok_s), key=lambda point: point.prefill_tok_s or 0)
-    ends = ({(p.context_tokens or 0).bit_length(): p for p in order} for order in (slow_first, slow_first[::-1]))
-    return [point for end in ends for point in end.values()]
+    timed = [(p, p.context_tokens or 0, p.prefill_tok_s) for p in whole if p.prefill_tok_s]
+    slow_first = sorted(timed, key=itemgetter(2))
+    ends = ({each[1].bit_length(): each for each in order} for order in (slow_first, slow_first[::-1]))
+    return [each for end in ends for each in end.values()]
 
 
-def _read_too_soon(point: Point, references: list[Point]) -> None:
+def _read_too_soon(point: Point, references: list[tuple[Point, int, float]]) -> None:
     context, wait = point.context_tokens or 0, _wait_ms(point) if point.concurrency == 1 else point.ttft_ms_p50
-    others = [(p.context_tokens or 0, p.prefill_tok_s or 0) for p in references if p is not point]
-    close = [speed for tokens, speed in others if context / 2 < tokens < context * 2]
-    far = [speed for tokens, speed in others if tokens >= _FAR_MIN_TOKENS]
+    close = [speed for p, tokens, speed in references if context / 2 < tokens < context * 2 and p is not point]
+    far = [] if close else [speed for p, tokens, speed in references if tokens >= _FAR_MIN_TOKENS and p is not point]
     if not (wait and (close or far)):
         return
     # The fastest neighbour may itself be a cache hit, so the slowest counts too, as a twin would.

@@ -10,13 +10,14 @@ from inference_index.records.loose import count, leaves
 from inference_index.records.model import Model, ModelInstance
 from inference_index.records.names import engine_name, precision_name
 from inference_index.records.recipe import Recipe
+from inference_index.records.sieve import sieve
 
 _OFF = {"false", "none", "null", "0", "off", "no", "disabled", ""}
 _SPECULATION = (
     r"specul|spec[-_ ]?(?:decod|type|draft|alg)|mtp|eagle|dflash|dspark|medusa|n-?gram|nextn|prompt[-_ ]lookup"
     r"|draft[-_ ]?(?:model|mode\b|tokens|max|n\b|kind|block)|model[-_]draft|--draft\b|(?<!\S)-(?:md|hfd)(?!\S)"
 )
-_SPECULATES = re.compile(_SPECULATION)
+_speculates = sieve(_SPECULATION)
 _DENIED = re.compile(
     rf"\b(?:no|non|not|without|disabled?)[-_ ]+(?:{_SPECULATION})[\w-]{{0,30}}(?: decoding)?"
     rf"|(?:{_SPECULATION})[\w-]{{0,30}}(?: decoding)?(?: is|:|=)? ?(?:false|none|null|off|disabled|0)(?!\w|\.\d)"
@@ -24,7 +25,7 @@ _DENIED = re.compile(
 _DRAFT_TOKENS = re.compile(
     r"(?:draft[-_ ](?:tokens|max|n[-_]max|block[-_]size)|speculative[-_]tokens)\W{1,4}(\d{1,3})\b|\bmtp[- ]?(\d)\b"
 )
-_OFFLOAD = re.compile(
+_offloads = sieve(
     r"offload|cpu[-_]moe|override[-_]tensor|(?<!\S)-(?:ot|ncmoe|cmoe)(?!\S)|ktransformers|(?<![\w-])(?:hybrid|mmap)(?!-)"
     r"|(?:from|on|in|to) (?:disk|ssd|nvme|(?:system|host) (?:ram|memory))|(?:-ngl|gpu[-_]?layers)\W{1,3}(?!99|100)\d"
 )
@@ -106,8 +107,9 @@ class Deployment:
 
     @property
     def offloads(self) -> bool:
-        # Ollama moves layers to the CPU unasked.
-        return self.engine == "Ollama" or bool(_OFFLOAD.search(_NO_OFFLOAD.sub("", self.statements)))
+        if self.engine == "Ollama":  # it moves layers to the CPU unasked
+            return True
+        return _offloads(self.statements) and _offloads(_NO_OFFLOAD.sub("", self.statements))
 
     @property
     def parallel_devices(self) -> int:
@@ -124,11 +126,11 @@ class Speculation:
 
 
 def stated_speculation(statements: str) -> Speculation | None:
-    if not _SPECULATES.search(statements):
+    if not _speculates(statements):
         return None
     # In a config file, a heading such as `draft_model:` and a comment switch nothing on.
     statements = _DENIED.sub("", re.sub(r"(?m)^[\w-]+:\s*$|^\s*#.*", "", statements))
-    if not _SPECULATES.search(statements):
+    if not _speculates(statements):
         return None
     drafts = [int(flag or name) for flag, name in _DRAFT_TOKENS.findall(statements)]
     return Speculation(max(drafts, default=0) or None)

@@ -45,103 +45,107 @@ class Bounds:
 
 
 def doubts_about(point: Point, bounds: Bounds | None) -> Iterator[Doubt]:
-    yield from _one_token(point)
-    yield from _context(point)
-    yield from _total(point)
+    found = [*_one_token(point), _context(point), _total(point)]
     if bounds:
-        yield from _decode(point, bounds)
-        yield from _prefill(point, bounds)
-        yield from _memory(point, bounds.deployment)
+        found += _decode(point, bounds), _prefill(point, bounds), _memory(point, bounds.deployment)
+    return filter(None, found)
 
 
-def _decode(point: Point, bounds: Bounds) -> Iterator[Doubt]:
-    speed = point.decode_tok_s_per_stream
+def _decode(point: Point, bounds: Bounds) -> Doubt | None:
+    speed, shared = point.decode_tok_s_per_stream, ""
     if not speed:
-        return
-    shared = ""
+        return None
     if point.concurrency is None and "decode_tok_s_per_stream" in point.estimated:
         speed, shared = speed / ANY_STREAMS, f"Even over {ANY_STREAMS} streams, "
     plain = bounds.without_speculation
-    if plain and speed > plain.tok_s and bounds.decode and speed > UNREAD_ALLOWANCE * bounds.decode.tok_s:
-        yield Doubt(
-            "decode-ceiling",
-            point.per_stream_key,
-            f"{shared}{number(speed)} tok/s per stream is above what bandwidth allows: {bounds.decode.explain()}.",
-            "If it is a total, give the real concurrency. Otherwise state speculative decoding in the recipe,"
-            " or correct the model's active_params, the weights' size_gb or hardware_count.",
-        )
+    if not (plain and speed > plain.tok_s and bounds.decode and speed > UNREAD_ALLOWANCE * bounds.decode.tok_s):
+        return None
+    return Doubt(
+        "decode-ceiling",
+        point.per_stream_key,
+        f"{shared}{number(speed)} tok/s per stream is above what bandwidth allows: {bounds.decode.explain()}.",
+        "If it is a total, give the real concurrency. Otherwise state speculative decoding in the recipe,"
+        " or correct the model's active_params, the weights' size_gb or hardware_count.",
+    )
 
 
-def _prefill(point: Point, bounds: Bounds) -> Iterator[Doubt]:
-    if point.prefill_tok_s and point.cache != "warm" and point.prefill_tok_s > bounds.prefill.tok_s:
-        yield Doubt(
-            "prefill-ceiling",
-            "prefill_tok_s",
-            f"Prefill of {number(point.prefill_tok_s)} tok/s is beyond the compute: {bounds.prefill.explain()}.",
-            'If the prompt was cached, add "cache_state": "warm" to the row. Otherwise measure with unique prompts.',
-        )
+def _prefill(point: Point, bounds: Bounds) -> Doubt | None:
+    if not point.prefill_tok_s or point.cache == "warm" or point.prefill_tok_s <= bounds.prefill.tok_s:
+        return None
+    return Doubt(
+        "prefill-ceiling",
+        "prefill_tok_s",
+        f"Prefill of {number(point.prefill_tok_s)} tok/s is beyond the compute: {bounds.prefill.explain()}.",
+        'If the prompt was cached, add "cache_state": "warm" to the row. Otherwise measure with unique prompts.',
+    )
 
 
-def _memory(point: Point, deployment: Deployment) -> Iterator[Doubt]:
-    peak, memory = point.peak_vram_gb, deployment.memory_gib
+def _memory(point: Point, deployment: Deployment) -> Doubt | None:
+    peak = point.peak_vram_gb
     # Sources that count in decimal GB read 7% high.
-    if peak and memory and peak > memory * GIB / 1e9:
-        message = f"A peak of {number(peak)} GB is more than the {number(memory)} GB of {deployment.devices}."
-        hint = "Give device memory in GiB, or correct the recipe's hardware and hardware_count."
-        if 0.25 <= peak / 1024 <= memory * GIB / 1e9 and peak > 8 * memory:
-            message += f" This looks like MiB: {number(peak)} ÷ 1,024 = {number(peak / 1024, 2)} GiB."
-            hint = f"If so, write {peak / 1024:.2f}."
-        yield Doubt("peak-memory", "peak_vram_gb", message, hint)
+    if not (peak and (memory := deployment.memory_gib) and peak > memory * GIB / 1e9):
+        return None
+    message = f"A peak of {number(peak)} GB is more than the {number(memory)} GB of {deployment.devices}."
+    hint = "Give device memory in GiB, or correct the recipe's hardware and hardware_count."
+    if 0.25 <= peak / 1024 <= memory * GIB / 1e9 and peak > 8 * memory:
+        message += f" This looks like MiB: {number(peak)} ÷ 1,024 = {number(peak / 1024, 2)} GiB."
+        hint = f"If so, write {peak / 1024:.2f}."
+    return Doubt("peak-memory", "peak_vram_gb", message, hint)
 
 
-def _one_token(point: Point) -> Iterator[Doubt]:
-    if point.output_tokens == 1 and point.decode_tok_s_per_stream:
-        for key in dict.fromkeys((point.per_stream_key, point.total_key)):
-            message = f"A one-token reply has no interval between tokens, yet {key} is {number(point.row[key])}."
-            yield Doubt("one-token-decode", key, message, "Write null; the row still counts as a prefill point.")
+def _one_token(point: Point) -> list[Doubt]:
+    if point.output_tokens != 1 or not point.decode_tok_s_per_stream:
+        return []
+    return [
+        Doubt(
+            "one-token-decode",
+            key,
+            f"A one-token reply has no interval between tokens, yet {key} is {number(point.row[key])}.",
+            "Write null; the row still counts as a prefill point.",
+        )
+        for key in dict.fromkeys((point.per_stream_key, point.total_key))
+    ]
 
 
-def _context(point: Point) -> Iterator[Doubt]:
+def _context(point: Point) -> Doubt | None:
+    if point.concurrency != 1 or point.cache == "warm" or point.row.get("context_scope") == "configured":
+        return None
     implied, context = point.implied_prompt_tokens, point.context_tokens
-    stated = point.row.get("context_scope") == "configured"
-    if not (implied and context) or point.concurrency != 1 or point.cache == "warm" or stated:
-        return
+    if not (implied and context):
+        return None
     timed = count(point.row.get("prefill_tokens")) or context - (count(point.row.get("cached_tokens")) or 0)
     speed, wait = point.prefill_tok_s or 0, point.ttft_ms_p50 or 0
-    product = f"{number(speed)} tok/s × {number(wait)} ms = {number(implied, 0)} prompt tokens"
     if timed > CONTEXT_RATIO * implied:
-        yield Doubt(
-            "context-contradiction",
-            "context_tokens",
-            f"{product}, not {number(context)}. This looks like the configured context.",
-            'Give the prompt\'s real length, or add "context_scope": "configured" to the row.',
-        )
+        key, cause = "context_tokens", "This looks like the configured context."
+        hint = 'Give the prompt\'s real length, or add "context_scope": "configured" to the row.'
     elif implied > CONTEXT_RATIO * timed and wait - timed / speed * 1000 > _REQUEST_OVERHEAD_MS:
-        yield Doubt(
-            "context-contradiction",
-            "ttft_ms_p50",
-            f"{product}, not {number(context)}. The wait holds more than the prefill, such as loading the model.",
-            "Measure again after a warm-up, or write null.",
-        )
+        key, cause = "ttft_ms_p50", "The wait holds more than the prefill, such as loading the model."
+        hint = "Measure again after a warm-up, or write null."
+    else:
+        return None
+    product = f"{number(speed)} tok/s × {number(wait)} ms = {number(implied, 0)} prompt tokens"
+    return Doubt("context-contradiction", key, f"{product}, not {number(context)}. {cause}", hint)
 
 
-def _total(point: Point) -> Iterator[Doubt]:
+def _total(point: Point) -> Doubt | None:
     per_stream, streams = point.decode_tok_s_per_stream, point.concurrency
     key = "decode_tok_s" if streams == 1 else point.total_key
     total = point.row.get(key)
     if not (per_stream and total and streams) or key == point.per_stream_key:
-        return
+        return None
+    if per_stream / TOTAL_RATIO <= total <= TOTAL_RATIO * per_stream * streams:
+        return None
     # A wall-clock total also counts the wait for the first token, so it may honestly be low.
     waiting = streams * (point.context_tokens or 0) / point.prefill_tok_s if point.prefill_tok_s else 0
     waiting = point.ttft_ms_p50 / 1000 if point.ttft_ms_p50 else waiting
     decoding = (point.output_tokens or 1) / per_stream
     busy = decoding / (decoding + waiting)
-    too_low = total < min(per_stream, per_stream * streams * busy) / TOTAL_RATIO
-    if total > TOTAL_RATIO * per_stream * streams or too_low:
-        yield Doubt(
-            "total-contradiction",
-            key,
-            f"{streams} × {number(per_stream)} tok/s per stream is {number(streams * per_stream)} tok/s,"
-            f" but the total is {number(total)}.",
-            "Check the concurrency, and that the two decode columns are not swapped.",
-        )
+    if per_stream * streams * busy / TOTAL_RATIO <= total < per_stream:
+        return None
+    return Doubt(
+        "total-contradiction",
+        key,
+        f"{streams} × {number(per_stream)} tok/s per stream is {number(streams * per_stream)} tok/s,"
+        f" but the total is {number(total)}.",
+        "Check the concurrency, and that the two decode columns are not swapped.",
+    )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Literal, get_args
 
 from inference_index.records.loose import amount, count, text
@@ -186,7 +187,12 @@ def _outcome(row: Mapping[str, Any]) -> str:
         return str(stated)
     # Beside a speed, "accepted; OOM at 8 streams" speaks of another point.
     measured = row["decode_tok_s"] or row.get("decode_tok_s_per_stream") or row["prefill_tok_s"] or row["ttft_ms_p50"]
-    word = (_OUTCOME_WORDS.match if measured else _OUTCOME_WORDS.search)(row["status"].lower())
+    return _outcome_in_words(row["status"], bool(measured))
+
+
+@lru_cache(maxsize=1024)
+def _outcome_in_words(status: str, at_start: bool) -> str:
+    word = (_OUTCOME_WORDS.match if at_start else _OUTCOME_WORDS.search)(status.lower())
     return str(word.lastgroup) if word else "ok"
 
 

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 from inference_index.analysis.deployment import Deployment, Speculation
-from inference_index.records.hardware import BySparsity
+from inference_index.records.hardware import BySparsity, Hardware
 from inference_index.records.loose import mapping
+from inference_index.records.sieve import sieve
 from inference_index.units import number
 
 # Fallbacks, each beyond anything on sale.
@@ -23,17 +25,16 @@ UNREAD_ALLOWANCE = 1.3
 
 _ACTIVE = re.compile(r"(?<![a-z0-9])[ae](\d+(?:\.\d+)?)b(?![a-z])")
 # Records often call these dense, though the family is not.
-_EXPERT_FAMILIES = re.compile(
+_has_experts = sieve(
     r"moe|mixtral|gpt-?oss|deepseek-?(?:v\d|r1(?!.*(?:distill|qwen)))|kimi|minimax|scout|maverick|next|flash|-air"
 )
-_DIFFUSION = re.compile(r"(?<!not )(?<!non-)(?<!no )(?<!not a )(?:diffusion|llada|dllm)")
+_is_diffusion = sieve(r"(?<!not )(?<!non-)(?<!no )(?<!not a )(?:diffusion|llada|dllm)")
 _BITS = re.compile(r"(\d+(?:\.\d+)?)[ -]?(?:bpw|bit)|(?:q|fp|bf|int|nf|\bf|\bw)(\d{1,2})")
 _SPARSITIES = set(BySparsity.__annotations__)
 _TENSOR_BITS = {"fp16": 16, "bf16": 16, "fp8": 8, "int8": 8, "fp4": 4, "int4": 4}
 
 
-@dataclass(frozen=True)
-class Ceiling:
+class Ceiling(NamedTuple):
     tok_s: float
     explain: Callable[[], str]  # few ceilings are ever shown, and the words cost more than the sum
     plain: bool = False  # its inputs are the records' own, so a figure's share of it means something
@@ -62,19 +63,24 @@ def active_billions(deployment: Deployment) -> tuple[float, bool]:
     params = max(model.params, 1e-6)
     # With no architecture stated, only a small model can be taken for dense.
     dense = "dense" in (model.architecture or "").lower() or (not model.architecture and params < 15)
-    return (params, True) if dense and not _EXPERT_FAMILIES.search(names) else (params * ANY_EXPERT_SHARE, False)
+    return (params, True) if dense and not _has_experts(names) else (params * ANY_EXPERT_SHARE, False)
 
 
-def _bandwidth(deployment: Deployment) -> float | None:
-    stated = deployment.hardware.memory["bandwidth_gb_per_s"] if deployment.hardware else None
+def _bandwidth(device: Hardware | None) -> float | None:
+    stated = device.memory["bandwidth_gb_per_s"] if device else None
     return stated["max"] if isinstance(stated, dict) else stated
+
+
+@lru_cache(maxsize=1024)
+def _bits(precision: str) -> float | None:
+    widths = [float(a or b) for a, b in _BITS.findall(precision.lower())]
+    return min((width for width in widths if 1 <= width <= 32), default=None)
 
 
 def _step_gb(deployment: Deployment) -> tuple[float, str, bool]:
     """The weights that one decode step reads, how that was worked out, and whether from stated inputs."""
     active, stated = active_billions(deployment)
-    widths = [float(a or b) for a, b in _BITS.findall((deployment.precision or "").lower())]
-    bits = min((width for width in widths if 1 <= width <= 32), default=None)
+    bits = _bits(deployment.precision or "")
     size = deployment.instance.weights["size_gb"] if deployment.instance else None
     params = deployment.model.params if deployment.model else None
     # A size far above what the precision implies is that of a repository with several files.
@@ -93,9 +99,9 @@ def _step_gb(deployment: Deployment) -> tuple[float, str, bool]:
 
 def decode_ceiling(deployment: Deployment, speculation: Speculation | None) -> Ceiling | None:
     """For one stream, with the cache left out. A diffusion model commits many tokens a pass, and has none."""
-    if _DIFFUSION.search(f"{_names(deployment)} {deployment.recipe.description}".lower()):
+    if _is_diffusion(f"{_names(deployment)} {deployment.recipe.description}".lower()):
         return None
-    stated_bandwidth, devices = _bandwidth(deployment), deployment.parallel_devices
+    stated_bandwidth, devices = _bandwidth(deployment.hardware), deployment.parallel_devices
     bandwidth = stated_bandwidth or ANY_BANDWIDTH_GB_S
     gigabytes, how, stated = _step_gb(deployment)
     tokens = (speculation.draft_tokens or ANY_DRAFT_TOKENS) + 1 if speculation else 1
@@ -111,8 +117,9 @@ def decode_ceiling(deployment: Deployment, speculation: Speculation | None) -> C
     return Ceiling(tok_s, explain, plain=bool(stated and stated_bandwidth and not speculation and tok_s))
 
 
-def _teraflops(deployment: Deployment) -> tuple[float, str]:
-    compute = deployment.hardware.compute if deployment.hardware else None
+@lru_cache(maxsize=1024)
+def _teraflops(device: Hardware | None) -> tuple[float, str]:
+    compute = device.compute if device else None
     stats = mapping(compute["stats"] if compute else None)
     # Records list few precisions, so each is scaled to the 4-bit rate that the card may also have.
     peaks = [
@@ -122,7 +129,7 @@ def _teraflops(deployment: Deployment) -> tuple[float, str]:
     ]
     if any(peaks):
         return max(peaks), "the best stated tensor rate, scaled to 4 bits"
-    bound = (_bandwidth(deployment) or ANY_BANDWIDTH_GB_S) * ANY_FLOP_PER_BYTE / 1000
+    bound = (_bandwidth(device) or ANY_BANDWIDTH_GB_S) * ANY_FLOP_PER_BYTE / 1000
     if bound < ANY_COMPUTE_TFLOPS:
         return bound, f"assumed: {ANY_FLOP_PER_BYTE:,} operations for each byte of bandwidth"
     return ANY_COMPUTE_TFLOPS, "assumed"
@@ -130,7 +137,7 @@ def _teraflops(deployment: Deployment) -> tuple[float, str]:
 
 def prefill_ceiling(deployment: Deployment, *, any_device: bool = False) -> Ceiling:
     """A token costs at least two operations for each active parameter."""
-    teraflops, how = (ANY_COMPUTE_TFLOPS, "beyond any device") if any_device else _teraflops(deployment)
+    teraflops, how = (ANY_COMPUTE_TFLOPS, "beyond any device") if any_device else _teraflops(deployment.hardware)
     active, devices = active_billions(deployment)[0], deployment.recipe.hardware_count
     tok_s = devices * teraflops * 1000 / (2 * active)
 

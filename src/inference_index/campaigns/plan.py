@@ -73,7 +73,7 @@ Line = Annotated[str, Field(min_length=1, max_length=200)]
 
 
 class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, defer_build=True)
 
 
 class Exclusion(_Table):

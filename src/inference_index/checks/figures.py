@@ -76,9 +76,8 @@ def metrics_mismatch(subject: Subject) -> Iterator[Fault]:
     """
     for reading in subject.readings.sweeps.values():
         stored = mapping(reading.sweep.metrics)
-        wrong = {
-            key: value for key, value in reading.metrics.items() if not metrics_agree(stored.get(key, value), value)
-        }
+        differing = [(key, value) for key, value in reading.metrics.items() if stored.get(key, value) != value]
+        wrong = {key: value for key, value in differing if not metrics_agree(stored[key], value)}
         if wrong:
             told = "; ".join(
                 f"{key} is {metric_text(stored[key])}, not {metric_text(value)}" for key, value in wrong.items()
@@ -141,10 +140,11 @@ def duplicate_rows(subject: Subject) -> Iterator[Fault]:
 
     Rows that hold a single speed can agree by chance, so they count only as whole sweeps of one recipe.
     """
+    columns, unknown = V1_FIGURES[:7], {None, 0}
     seen: dict[object, tuple[str, int]] = {}
     for sweep in sorted(subject.registry.sweeps.values(), key=lambda sweep: (sweep.measured_at or "", sweep.id)):
-        rows = [tuple(map(row.get, V1_FIGURES[:7])) for row in sweep.rows]
-        speeds = [len(set(filter(None, row[3:]))) for row in rows]
+        rows = [tuple(map(row.get, columns)) for row in sweep.rows]
+        speeds = [len(set(row[3:]) - unknown) for row in rows]
         keys = [(index, row) for index, row in enumerate(rows) if speeds[index] > 1]
         whole = [(0, (sweep.recipe_id if sum(speeds) < 3 else None, frozenset(rows)))] if any(speeds) else []
         for index, key in whole + keys:

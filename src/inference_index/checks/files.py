@@ -10,9 +10,9 @@ from inference_index.checks.rule import Fault, Subject, described, rule
 from inference_index.errors import RegistryError
 from inference_index.findings import Finding, did_you_mean
 from inference_index.records.collections import COLLECTIONS, OLDER_FOLDERS
-from inference_index.records.jsontext import squeeze
 from inference_index.records.loose import items, mapping
 from inference_index.records.secrets import scan_text, worth_scanning
+from inference_index.records.sieve import rough_text
 from inference_index.store.load import blob_path
 from inference_index.store.tree import TooLarge, Tree
 
@@ -60,8 +60,8 @@ def scan_file(tree: Tree, path: str) -> Iterator[Finding]:
         while piece := stream.read(limits.MIB) + stream.readline(limits.MIB):
             if stream.tell() > limits.IMPORT_BYTES:
                 raise TooLarge(f"Unpacked, {path}", limits.IMPORT_BYTES)
-            if worth_scanning(squeeze(piece)):  # without its NULs, UTF-16 reads too
-                yield from scan_text(piece.replace(b"\0", b"").decode(errors="replace"), path, line)
+            if worth_scanning(text := rough_text(piece)):
+                yield from scan_text(text, path, line)
             line += piece.count(b"\n")
     except RegistryError as error:
         yield Finding("limit", path, "", str(error), "Keep it elsewhere, and cite its address and SHA-256.")

@@ -1,6 +1,6 @@
 """Rules on ids and on the references between records."""
 
-import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from inference_index import limits
@@ -9,13 +9,14 @@ from inference_index.findings import did_you_mean
 from inference_index.records.collections import COLLECTIONS
 from inference_index.records.entry import Entry
 from inference_index.records.registry import references
+from inference_index.records.sieve import sieve
 
-_UNUSABLE = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$|^(?:index\.html|con|prn|aux|nul|com\d|lpt\d)$', re.IGNORECASE)
+_is_unusable = sieve(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$|^(?i:index\.html|con|prn|aux|nul|com\d|lpt\d)$')
 
 
 def is_usable(record_id: str) -> bool:
     """Whether an id can name a file and a page on every system."""
-    return len(record_id.encode()) <= limits.ID_BYTES and not _UNUSABLE.search(record_id)
+    return len(record_id.encode()) <= limits.ID_BYTES and not _is_unusable(record_id)
 
 
 @rule("id-mismatch", "error")
@@ -69,8 +70,12 @@ def reference(subject: Subject) -> Iterator[Fault]:
 def products(subject: Subject) -> Iterator[Fault]:
     """A hardware record's `products` differs from the price records that cite it. Pages go by the prices."""
     registry = subject.registry
+    cited = defaultdict(set)
+    for price in registry.prices.values():
+        for each in price.hardware:
+            cited[each["id"]].add(price.product["id"])
     for device in registry.hardware.values():
-        priced = sorted({registry.prices[i].product["id"] for i in registry.citing("hardware", device.id, "price")})
+        priced = sorted(cited[device.id])
         if sorted(device.products) != priced:
             message = f"`products` lists {_listed(device.products)}, but price records give {_listed(priced)}."
             yield registry.path("hardware", device.id), "/products", message, "Add the price record, or edit the list."

@@ -75,6 +75,10 @@ def audit(snapshot: Snapshot, *, json_schema: bool = False, today: date | None =
     return Audit(snapshot, subject.readings, sorted(kept, key=lambda f: (f.path, f.line, f.rule, f.pointer, f.message)))
 
 
+def summary(records: int, findings: Iterable[Finding]) -> str:
+    return f"{plural(records, 'record')}: {tally(findings)}."
+
+
 def tally(findings: Iterable[Finding]) -> str:
     counts = Counter(finding.level for finding in findings)
     return ", ".join(plural(counts[level], level) for level in LEVELS)

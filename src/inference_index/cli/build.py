@@ -2,13 +2,12 @@ from pathlib import Path
 
 import click
 
-from inference_index.checks.run import audit, tally
-from inference_index.cli.options import root_option
+from inference_index.checks.run import summary
+from inference_index.cli.options import audit_to_keep, root_option
 from inference_index.cli.output import echo, echo_findings, progress, say
 from inference_index.errors import RegistryError
 from inference_index.site.build import build
 from inference_index.site.context import Site
-from inference_index.store.load import load
 from inference_index.store.tree import FolderTree, find_root
 from inference_index.units import plural
 
@@ -23,7 +22,7 @@ def command(root: Path | None, out: Path | None, keep_going: bool, jobs: int | N
     root = find_root(root)
     out = out or root / "_site"
     with progress("Reading"):
-        result = audit(load(FolderTree(root)))
+        result = audit_to_keep(FolderTree(root))
     echo_findings(result.errors, err=True)
     if result.errors and not keep_going:
         raise RegistryError(
@@ -31,7 +30,7 @@ def command(root: Path | None, out: Path | None, keep_going: bool, jobs: int | N
         )
     with progress("Building") as advance:
         built = build(Site(result, root), out, jobs, advance)
-    say(f"{plural(len(result.snapshot.registry.entries), 'record')}: {tally(result.findings)}.")
+    say(summary(len(result.snapshot.registry.entries), result.findings))
     echo(
         f"{plural(built.pages, 'page')} in {out} ({plural(built.written, 'file')} written, {built.removed:,} removed)."
     )

@@ -3,12 +3,11 @@ from pathlib import Path
 
 import click
 
-from inference_index.checks.run import Audit, tally
+from inference_index.checks.run import Audit, summary
 from inference_index.cli.options import root_option
 from inference_index.cli.output import echo, echo_findings, say
 from inference_index.site.serve import HOST, Preview, make_server
 from inference_index.store.tree import find_root
-from inference_index.units import plural
 
 
 @click.command("serve")
@@ -19,7 +18,7 @@ def command(root: Path | None, port: int) -> None:
 
     def report(result: Audit) -> None:
         echo_findings(result.errors, err=True)
-        say(f"{plural(len(result.snapshot.registry.entries), 'record')}: {tally(result.findings)}.")
+        say(summary(len(result.snapshot.registry.entries), result.findings))
 
     with make_server(Preview(find_root(root), report), port) as server, suppress(KeyboardInterrupt):
         echo(f"Serving http://{HOST}:{server.server_port}/ (Ctrl-C stops it)")

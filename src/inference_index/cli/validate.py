@@ -2,12 +2,10 @@ from pathlib import Path
 
 import click
 
-from inference_index.checks.run import audit, tally
-from inference_index.cli.options import format_option, root_option, select_paths
+from inference_index.checks.run import summary
+from inference_index.cli.options import audit_to_keep, format_option, root_option, select_paths
 from inference_index.cli.output import echo, echo_annotations, echo_findings, echo_json, progress, say
-from inference_index.store.load import collector_paused, load
 from inference_index.store.tree import FolderTree, find_root
-from inference_index.units import plural
 
 
 @click.command("validate")
@@ -16,7 +14,6 @@ from inference_index.units import plural
 @format_option("text", "json", "github")
 @click.option("--strict", is_flag=True, help="Fail on warnings too.")
 @click.option("--json-schema", is_flag=True, help="Also run the records through jsonschema, as other clients do.")
-@collector_paused()
 def command(paths: tuple[Path, ...], root: Path | None, output: str, strict: bool, json_schema: bool) -> None:
     """Check every record, and report all findings in one run.
 
@@ -25,7 +22,7 @@ def command(paths: tuple[Path, ...], root: Path | None, output: str, strict: boo
     tree = FolderTree(find_root(root))
     chosen = select_paths(tree.root, tree, paths)
     with progress("Validating"):
-        result = audit(load(tree), json_schema=json_schema)
+        result = audit_to_keep(tree, json_schema=json_schema)
     findings = [finding for finding in result.findings if not paths or finding.path in chosen]
     records = sum(entry.path in chosen for entry in result.snapshot.registry.entries)
     if output == "json":
@@ -34,6 +31,6 @@ def command(paths: tuple[Path, ...], root: Path | None, output: str, strict: boo
         echo_annotations(findings, tree.root)
     else:
         echo_findings(findings)
-    (echo if output == "text" else say)(f"{plural(records, 'record')}: {tally(findings)}.")
+    (echo if output == "text" else say)(summary(records, findings))
     if any(finding.level == "error" or (strict and finding.level == "warning") for finding in findings):
         raise SystemExit(1)

@@ -6,10 +6,8 @@ from functools import lru_cache
 
 REDACTED = "[redacted]"
 
-_NAME = (
-    r"(?:(?i:(?:api|access|secret|admin|private|master|auth|wandb|ngc)[-_]?keys?|token|secret|pass(?:word|wd|phrase))"
-    r"|_PASS\b)"
-)
+_KEY_KINDS = "api|access|secret|admin|private|master|auth|wandb|ngc"
+_NAME = rf"(?:(?i:(?:{_KEY_KINDS})[-_]?keys?|token|secret|pass(?:word|wd|phrase))|_PASS\b)"
 _VALUE = r"(?P<quote>[\"']?)(?P<secret>[^\s\"',&\\`]+)"
 _BY_FORM = {
     "Hugging Face token": r"hf_[A-Za-z0-9]{30,}",
@@ -22,6 +20,7 @@ _BY_FORM = {
 }
 _BY_PLACE = {
     "password in an address": r"://[^\s/:@\"]{0,99}:(?P<secret>[^\s/@\"]{1,999})@(?!sha256:)",
+    "password for curl": r"\bcurl [^\n|;&]{0,999}?(?<!\S)(?:-u ?|--user[ =])[^\s:]{0,99}:(?P<secret>[^\s\"'\\]+)",
     "token in an address": r"://(?P<secret>[0-9a-f]{32,99})@",
     "authorization header": r"(?i:\bbearer|authorization\W{1,4}(?:basic|token)) +(?P<secret>[\w.~+/=-]{16,})",
     "key or password": rf"(?P<name>{_NAME})[\"']?(?P<sign> ?= ?|:-|: *\[?)(?!=){_VALUE}",
@@ -31,10 +30,10 @@ _BY_PLACE = {
 }
 _PATTERNS = [(kind, re.compile(f"(?P<secret>{pattern})")) for kind, pattern in _BY_FORM.items()]
 _PATTERNS += [(kind, re.compile(pattern)) for kind, pattern in _BY_PLACE.items()]
-# Every pattern above needs one of these, in lower case and without white space.
-HINTS = rb"""
-    token[^si_] key(?<!hardware_key) secret pass(?<!bypass) bearer basic ://[^/"]{0,999}@ hf_[a-z0-9]{30} gh[pousr]_
-    _pat_ glpat- xox.- eyj akia sk- nvapi- aizasy
+# Every pattern above needs one of these, in any case.
+HINTS = rf"""
+    token[^si_] (?:{_KEY_KINDS})[-_\s]?key secret pass(?:w|phrase) _pass[^a-z] bearer basic ://[^/"]*@
+    hf_[a-z0-9]{{30}} gh[pousr]_ _pat_ glpat- xox.- eyj akia sk- nvapi- aizasy tskey- curl\s.*-u
 """
 
 names_a_secret = lru_cache(maxsize=4096)(re.compile(rf"{_NAME}$").search)

@@ -8,9 +8,10 @@ from inference_index.findings import Finding
 from inference_index.records import older, secrets
 from inference_index.records.collections import COLLECTIONS
 from inference_index.records.fields import Record
-from inference_index.records.jsontext import parse, squeeze
+from inference_index.records.jsontext import parse, parse_again
 from inference_index.records.loose import text
 from inference_index.records.shape import read_record
+from inference_index.records.sieve import rough_text
 from inference_index.records.sweep import SpeedSweep, derive_metrics
 
 
@@ -36,8 +37,8 @@ class Entry:
 
     def stored(self) -> dict[str, Any] | None:
         """The file's whole content in today's spelling, for writing back. Parsed anew, as keeping it costs memory."""
-        data, _ = parse(self.raw, self.path)
-        if data is not None:
+        data = parse_again(self.raw) if self.is_editable else parse(self.raw, self.path)[0]
+        if data is not None and self.findings:  # an older spelling is a finding
             older.upgrade(self.collection, data)
             if isinstance(self.record, SpeedSweep) and "metrics" not in data:
                 data["metrics"] = derive_metrics(data["rows"], self.record.measured_at)
@@ -53,13 +54,12 @@ def read_entry(collection: str, path: str, raw: bytes, config: Config) -> Entry:
     """A record keeps what looks like a credential only if every such finding in it is waived."""
     names = path.removesuffix(".json").split("/")
     stem = "--".join(names[2:])
-    squeezed = squeeze(raw)
-    data, findings = parse(raw, path, squeezed)
+    data, findings = parse(raw, path)
     if data is None:
         return Entry(collection, path, stem, raw, None, findings)
 
     redacted = False
-    if secrets.worth_scanning(squeezed):
+    if secrets.worth_scanning(rough_text(raw)):
         cleaned, leaks = secrets.scrub(data, path)
         findings += leaks
         redacted = any(leak.rule == "secret" and not config.waiver("secret", path, leak.pointer) for leak in leaks)
@@ -67,7 +67,9 @@ def read_entry(collection: str, path: str, raw: bytes, config: Config) -> Entry:
 
     old = older.upgrade(collection, data)
     record, faults = read_record(COLLECTIONS[collection].model, data, path)
-    old += older.gaps(collection, record) if record else []
+    if record:
+        old += older.gaps(collection, record)
+        vars(record).pop("facts", None)  # half of a record's memory, and no reading looks at them
     if names[1] != collection:
         old.insert(0, f"the folder `{names[1]}` is now `{collection}`")
     if old:

@@ -103,6 +103,9 @@ class Record(BaseModel):
 
     id: str = about("The record's id, which is also its file name.")
 
+    def __hash__(self) -> int:
+        return id(self)  # so that what is worked out from a record can be cached
+
 
 class V1Record(Record):
     schema_version: Literal["local-ai-registry/v1"] = about("The format of this record.")

@@ -5,6 +5,7 @@ import math
 import re
 from bisect import bisect
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import jiter
@@ -13,9 +14,9 @@ import msgspec
 from inference_index import limits
 from inference_index.findings import Finding, pointer
 from inference_index.records.loose import Path
+from inference_index.records.sieve import rough_text, sieve
 
-_OVERFLOW = re.compile(rb"e\+?\d{3,}[,\]}]")
-_LOWER = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ", b"abcdefghijklmnopqrstuvwxyz")
+_may_overflow = sieve(r"[eE]\+?[0-9]{3,}\s*[,\]}]|[0-9]{100}")
 _GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
@@ -26,23 +27,36 @@ def canonical(data: Any) -> bytes:
     return msgspec.json.format(compact.encode(), indent=2) + b"\n"
 
 
-def squeeze(raw: bytes) -> bytes:
-    """Lower case without white space: half the size, for the quick scans that every file gets."""
-    return raw.translate(_LOWER, b" \n\r\t\0")
-
-
-def parse(raw: bytes, path: str, squeezed: bytes | None = None) -> tuple[dict[str, Any] | None, list[Finding]]:
+def parse(raw: bytes, path: str) -> tuple[dict[str, Any] | None, list[Finding]]:
     """The object in a file, as far as it can be read, and all that is wrong with its text."""
-    squeezed = squeezed or squeeze(raw)
     # jiter is quick but stops at the first fault, and lets 1e999 and deep nesting through.
-    if squeezed.count(b"{") + squeezed.count(b"[") <= limits.NESTING and not _OVERFLOW.search(squeezed):
-        try:
-            data = jiter.from_json(raw, allow_inf_nan=False, catch_duplicate_keys=True)
-            if isinstance(data, dict):
-                return data, []
-        except ValueError:
-            pass
-    return _parse_with_care(raw, path)
+    try:
+        data = jiter.from_json(raw, allow_inf_nan=False, catch_duplicate_keys=True)
+    except ValueError:
+        return _parse_with_care(raw, path)
+    if not isinstance(data, dict) or _may_overflow(rough_text(raw)) or _may_nest_too_deep(raw, data):
+        return _parse_with_care(raw, path)
+    return data, []
+
+
+def parse_again(raw: bytes) -> dict[str, Any] | None:
+    """For a file in which `parse` found no fault."""
+    try:
+        data: dict[str, Any] = jiter.from_json(raw)
+    except ValueError:  # it has a byte order mark, or is UTF-16
+        return parse(raw, "")[0]
+    return data
+
+
+def _may_nest_too_deep(raw: bytes, data: dict[str, Any]) -> bool:
+    if raw.count(b"{") + raw.count(b"[") <= limits.NESTING:
+        return False
+    level: list[Any] = [data]
+    for _ in range(limits.NESTING):
+        members = chain.from_iterable(each.values() if type(each) is dict else each for each in level)
+        if not (level := [each for each in members if type(each) in (dict, list)]):
+            return False
+    return True
 
 
 class _Pairs(list[tuple[str, Any]]):

@@ -1,6 +1,6 @@
 """Reading v1's open places, where a key may hold anything. A value of the wrong type reads as absent."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from inference_index import limits
@@ -13,13 +13,13 @@ def text(value: object) -> str | None:
 
 
 def amount(value: object) -> float | None:
-    if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= limits.NUMBER:
+    if isinstance(value, (int, float)) and not isinstance(value, bool) and 0 <= value <= limits.NUMBER:
         return value
     return None
 
 
 def count(value: object) -> int | None:
-    number = amount(value)
+    number = None if value is None else amount(value)
     return int(number) if number is not None and number == int(number) else None
 
 
@@ -35,10 +35,11 @@ def strings(value: object) -> list[str]:
     return [item for item in items(value) if isinstance(item, str)]
 
 
-def leaves(value: object, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+def leaves(value: object, path: Path = ()) -> list[tuple[Path, Any]]:
     """Every value that is neither an object nor a list, with the path to it."""
-    if isinstance(value, dict | list):
-        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from leaves(child, (*path, key))
-    else:
-        yield path, value
+    if not isinstance(value, (dict, list)):
+        return [(path, value)]
+    found = []
+    for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+        found += leaves(child, (*path, key))
+    return found

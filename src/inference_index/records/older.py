@@ -25,7 +25,8 @@ def upgrade(collection: str, data: dict[str, Any]) -> list[str]:
         old.append("`speed_sweeps_ids` is now `speed_sweep_ids`")
     if collection == "hardware":
         old += _upgrade_hardware(data)
-    valued = {path: fact for path, fact in mapping(data.get("facts")).items() if "value" in mapping(fact)}
+    facts = mapping(data.get("facts"))
+    valued = {path: fact for path, fact in facts.items() if isinstance(fact, dict) and "value" in fact}
     for path, fact in valued.items():
         if fact["value"] == _value_at(data, path):
             del fact["value"]

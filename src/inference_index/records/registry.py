@@ -76,7 +76,7 @@ class Registry:
         records: dict[str, R] = {}
         for record_id, entry in self.by_id[collection].items():
             if isinstance(entry.record, model):
-                entry.record.id = record_id  # a record under the wrong name is an error, and goes by its file's name
+                vars(entry.record)["id"] = record_id  # under a wrong name, it goes by its file's
                 records[record_id] = entry.record
         return records
 

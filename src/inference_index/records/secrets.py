@@ -1,14 +1,13 @@
 """Findings for the credentials and private details in a file, and a record without its credentials."""
 
 import re
-from functools import lru_cache
 from itertools import islice
 from typing import Any
 
 from inference_index.findings import Finding, pointer
 from inference_index.records.credentials import HINTS, REDACTED, find_credentials, is_credential, names_a_secret, redact
-from inference_index.records.jsontext import squeeze
 from inference_index.records.loose import Path
+from inference_index.records.sieve import sieve
 
 _PRIVATE = re.compile(
     r"(?P<home>(?:(?<![\w.])|(?:ssh|scp|sftp|file)://[\w.@-]{0,99})(?:/home/|/Users/|[A-Za-z]:\\+Users\\+)"
@@ -18,19 +17,10 @@ _PRIVATE = re.compile(
     r"(?:10\.\d{1,3}|192\.168|172\.(?:1[6-9]|2\d|3[01])|100\.(?:6[4-9]|[7-9]\d|1[01]\d|12[0-7]))"
     r"\.\d{1,3}\.\d{1,3}(?![\w-]|\.\d)"
 )
-# A quick look at a squeezed file decides whether it needs the full patterns. Each hint begins with a literal, which
-# the regex engine finds far sooner than an alternation.
-_PRIVATE_HINTS = rb"/home/ users[/\\] 1(?:00?|72|92)\.\d+\.\d+\.\d \\u00[2-7]"
-_HINTS = [re.compile(pattern) for pattern in (HINTS + _PRIVATE_HINTS).split()]
+# The last two are JSON's escapes, which may hide any of the others.
+_PRIVATE_HINTS = r"/home/ users[/\\] 1(?:00?|72|92)\.\d+\.\d+\.\d \\u00[2-7] \\/"
 
-
-def worth_scanning(squeezed: bytes) -> bool:
-    return any(hint.search(squeezed) for hint in _HINTS)
-
-
-@lru_cache(maxsize=8192)
-def _is_dull(value: str) -> bool:
-    return not worth_scanning(squeeze(value.encode()))
+worth_scanning = sieve("(?i)" + "|".join((HINTS + _PRIVATE_HINTS).split()))
 
 
 def _secret_finding(kind: str, path: str, at: str, line: int | None = None) -> Finding:
@@ -78,7 +68,7 @@ def scrub(data: dict[str, Any], path: str) -> tuple[dict[str, Any], list[Finding
         return clean_text(value, at, name) if isinstance(value, str) else value
 
     def clean_text(value: str, at: Path, name: object) -> str:
-        if not _is_dull(value):
+        if worth_scanning(value):
             if "version" not in str(name) and (match := _PRIVATE.search(value)):
                 findings.append(_private_finding(match, path, pointer(*at)))
             if found := next(find_credentials(value), None):

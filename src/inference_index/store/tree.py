@@ -85,9 +85,9 @@ class FolderTree:
             raise RegistryError(f"{path} is not a file of this registry.")
         try:
             with open(f"{self.root}/{path}", "rb", buffering=0) as file:
-                if os.fstat(file.fileno()).st_size > limit:
+                if (size := os.fstat(file.fileno()).st_size) > limit:
                     raise TooLarge(path, limit)
-                return file.read()
+                return file.read(size)
         except OSError as error:
             raise RegistryError(f"{path} cannot be read: {error.strerror}.") from None
 
