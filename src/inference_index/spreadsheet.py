@@ -4,15 +4,24 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any
 
 # What a spreadsheet would run as a formula.
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
-def spreadsheet_csv(columns: Iterable[str], rows: Iterable[Mapping[str, object]]) -> bytes:
-    out, columns = io.StringIO(), list(columns)
-    writer = csv.writer(out)
-    writer.writerow(columns)
-    for row in rows:
-        writer.writerow([f"'{v}" if isinstance(v, str) and _FORMULA.match(v) else v for v in map(row.get, columns)])
-    return out.getvalue().encode("utf-8-sig")  # without the mark, Excel reads it in the local code page
+@lru_cache(maxsize=4096, typed=True)  # a sweep's rows repeat most of their cells
+def _inert(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def spreadsheet_csv(columns: Iterable[str], rows: Iterable[Mapping[str, Any]]) -> bytes:
+    out, columns = io.BytesIO(), list(columns)
+    # Without the byte order mark, Excel reads it in the local code page.
+    with io.TextIOWrapper(out, "utf-8-sig", newline="") as text:
+        writer = csv.writer(text)
+        writer.writerow(columns)
+        writer.writerows(map(_inert, map(row.get, columns)) for row in rows)
+        text.flush()
+        return out.getvalue()

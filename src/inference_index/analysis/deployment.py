@@ -36,7 +36,7 @@ _ROW_SPLIT = re.compile(r"(?:-sm|split[-_]mode)\W{1,3}(?:row|tensor|graph)")
 _KV_TYPE = re.compile(r"(?:kv[-_]?(?:cache[-_]?)?d?type|cache[-_]type[-_]k|-ctk|cache_mode)\W{1,3}(\w+)")
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Deployment:
     """Any record but the recipe may be missing: its reference is then an error, and its facts are unknown."""
 

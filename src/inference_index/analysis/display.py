@@ -14,9 +14,8 @@ FIGURE_NAMES: dict[Figure, tuple[str, str]] = {
 
 def shown(point: Point, figure: Figure) -> str:
     """`≈` marks an estimate and `?` a doubted figure."""
-    return (
-        f"{'≈ ' if figure in point.estimated else ''}{number(point.value(figure))}{' ?' if point.doubt(figure) else ''}"
-    )
+    text = number(getattr(point, figure))
+    return f"{'≈ ' if figure in point.estimated else ''}{text}{' ?' if point.doubts and point.doubt(figure) else ''}"
 
 
 def shown_context(point: Point) -> str:
@@ -24,12 +23,9 @@ def shown_context(point: Point) -> str:
 
 
 def shown_status(point: Point) -> str:
-    parts = [point.row["status"]]
-    if point.outcome != "ok" and parts[0] != OUTCOMES[point.outcome]:
-        parts = [OUTCOMES[point.outcome]]
-    if failed := count(point.row.get("failed_requests")):
-        parts.append(f"{plural(failed, 'request')} failed")
-    return "; ".join(parts)
+    status = point.row["status"] if point.outcome == "ok" else OUTCOMES[point.outcome]
+    failed = count(point.row.get("failed_requests"))
+    return f"{status}; {plural(failed, 'request')} failed" if failed else status
 
 
 def remarks(points: list[Point]) -> list[tuple[str, str]]:

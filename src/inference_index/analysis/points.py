@@ -83,11 +83,11 @@ class Point:
 
     def unranked(self, figure: Figure) -> str | None:
         """Why a figure stays out of headlines and ranks; None when it ranks."""
-        if not self.value(figure):
+        if not getattr(self, figure):
             return "unknown"
         if self.outcome != "ok":
             return "failed"
-        if self.withdrawn or self.doubt(figure):
+        if self.withdrawn or (self.doubts and self.doubt(figure)):
             return "doubted"
         if figure in self.estimated:
             return "estimated"
@@ -98,7 +98,7 @@ class Point:
         return None
 
     def ranked(self, figure: Figure) -> float | None:
-        return None if self.unranked(figure) else self.value(figure)
+        return None if self.unranked(figure) else getattr(self, figure)
 
     def stddev(self, figure: Figure) -> float | None:
         if figure in self.estimated:
@@ -120,11 +120,11 @@ class Point:
     @property
     def filled_context(self) -> int | None:
         """The context, where it was really in use."""
-        return None if self.configured or self.doubt("context_tokens") else self.context_tokens
+        return None if self.configured or (self.doubts and self.doubt("context_tokens")) else self.context_tokens
 
     @property
     def reads_configured(self) -> bool:
-        return self.context_kind == CONFIGURED
+        return bool(self.context_tokens) and not self.filled_context
 
     @property
     def starts_empty(self) -> bool:
@@ -143,11 +143,7 @@ class Point:
 
     @property
     def conditions(self) -> str:
-        streams = plural(self.concurrency, "stream") if self.concurrency else "streams not stated"
-        context = "empty context" if self.starts_empty else "context not stated"
-        if self.context_tokens:
-            context = f"{number(self.context_tokens)} tokens{'' if self.filled_context else ' configured'}"
-        return f"{streams} · {context} · {'cache unknown' if self.cache == 'unknown' else self.cache}"
+        return _conditions(self.concurrency, self.context_tokens, self.context_kind, self.cache)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -165,6 +161,15 @@ class Point:
                 for doubt in self.doubts
             ],
         }
+
+
+@lru_cache(maxsize=4096)
+def _conditions(streams: int | None, tokens: int | None, kind: int, cache: Cache) -> str:
+    context = "empty context" if kind == FILLED else "context not stated"
+    if tokens:
+        context = f"{number(tokens)} tokens{'' if kind == FILLED else ' configured'}"
+    named = plural(streams, "stream") if streams else "streams not stated"
+    return f"{named} · {context} · {'cache unknown' if cache == 'unknown' else cache}"
 
 
 def reported_point(index: int, row: Mapping[str, Any]) -> Point:

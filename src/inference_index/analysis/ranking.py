@@ -3,7 +3,8 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from inference_index.analysis.points import FILLED, Figure, Point
@@ -15,6 +16,7 @@ BANDS = ("up to 1k", "1k–4k", "4k–16k", "16k–64k", "64k–256k", "over 256
 NO_BAND = len(BANDS) - 1
 
 
+@lru_cache(maxsize=1024)
 def band_of(context: int) -> int:
     """An index into BANDS. A prompt may overshoot its target a little and stay in its band."""
     return bisect_left(_BAND_TOPS, context / 1.1)
@@ -47,22 +49,17 @@ def conditions_of(reading: SweepReading, point: Point) -> Conditions | None:
     return Conditions(devices, point.cache == "warm", point.concurrency, context_band(point))
 
 
-@dataclass(frozen=True, slots=True)
-class Result:
-    reading: SweepReading
-    point: Point
+Result = tuple[float, SweepReading, Point]
 
 
 def rank(sweeps: Iterable[SweepReading], figure: Figure) -> dict[Conditions, list[Result]]:
-    """For each set of conditions, every recipe's best point, fastest first."""
-    best: dict[Conditions, dict[str, tuple[float, Result]]] = defaultdict(dict)
+    """For each set of conditions, every recipe's best speed, fastest first."""
+    best: dict[Conditions, dict[str, Result]] = defaultdict(dict)
     for reading in sweeps:
+        recipe_id = reading.sweep.recipe_id
         for point in reading.points:
             if (speed := point.ranked(figure)) and (conditions := conditions_of(reading, point)):
-                held = best[conditions].get(reading.sweep.recipe_id)
+                held = best[conditions].get(recipe_id)
                 if held is None or speed > held[0]:
-                    best[conditions][reading.sweep.recipe_id] = speed, Result(reading, point)
-    return {
-        conditions: [result for _, result in sorted(best[conditions].values(), key=lambda pair: -pair[0])]
-        for conditions in sorted(best)
-    }
+                    best[conditions][recipe_id] = speed, reading, point
+    return {each: sorted(best[each].values(), key=itemgetter(0), reverse=True) for each in sorted(best)}

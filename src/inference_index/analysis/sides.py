@@ -5,6 +5,7 @@ The compare page gets these as JSON, so that it pairs the same points as `index 
 
 import shlex
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, TypedDict
 
 from inference_index.analysis.deployment import Deployment
@@ -56,14 +57,19 @@ def side_of(readings: Readings, collection: str, record_id: str) -> Side:
         "title": " · ".join([deployment.title if deployment else record_id, *standings]),
         "facts": _facts(readings, deployment, sweeps[0] if sweeps else None) if deployment else {},
         "flags": launch_flags(deployment.recipe.launch) if deployment else {},
-        "points": [_side_point(point, age) for age, reading in enumerate(sweeps) for point in reading.points],
+        "points": [point for age, reading in enumerate(sweeps) for point in _side_points(reading, age)],
     }
+
+
+@lru_cache(maxsize=64)  # a recipe's side repeats those of its sweeps
+def _side_points(reading: SweepReading, age: int) -> list[SidePoint]:
+    return [_side_point(point, age) for point in reading.points]
 
 
 def _side_point(point: Point, age: int) -> SidePoint:
     figures: dict[str, Measure] = {}
     for figure in FIGURE_NAMES:
-        if (sample := sample_of(point, figure)) and (figure != "decode_tok_s_total" or point.concurrency != 1):
+        if (figure != "decode_tok_s_total" or point.concurrency != 1) and (sample := sample_of(point, figure)):
             barred = point.unranked(figure)
             figures[figure] = {"sample": sample, "barred": None if barred == "warm" else barred}
     return {

@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from inference_index.records.fields import Record
 from inference_index.records.loose import items, mapping, strings, text
 
+_WEB = re.compile(r"(?i)https?://[^\s/\\][^\s]*")
+
 
 def web_url(value: object) -> str | None:
     """The value, if it is safe to link to."""
-    return value if isinstance(value, str) and re.fullmatch(r"(?i)https?://[^\s/\\][^\s]*", value) else None
+    return value if isinstance(value, str) and _WEB.fullmatch(value) else None
 
 
+@lru_cache(maxsize=1024)
 def repository_url(repository: str) -> str:
     """One spelling for a git address: `git@host:a/b.git` and `host/a/b` are `https://host/a/b`."""
     address = re.sub(r"^(?:ssh://)?git@([^:/]+)[:/]", r"https://\1/", repository.strip())
@@ -23,8 +26,7 @@ def repository_url(repository: str) -> str:
     return address.rstrip("/").removesuffix(".git")
 
 
-@dataclass(frozen=True)
-class Citation:
+class Citation(NamedTuple):
     pointer: str
     kind: str | None
     url: str | None
@@ -61,10 +63,12 @@ def _citation(at: str, source: Mapping[str, Any], own_repository: str | None) ->
 
 def citations(record: Record, own_repository: str | None = None) -> list[Citation]:
     """A record's own source, then those of its provenance. A commit with no repository is one of this registry's."""
-    found = [_citation("/source", source, own_repository)] if (source := getattr(record, "source", None)) else []
+    fields = vars(record)
+    found = [_citation("/source", source, own_repository)] if (source := fields.get("source")) else []
     for at, sources in (
-        ("/provenance/sources", mapping(getattr(record, "provenance", None)).get("sources")),
-        ("/sources", getattr(record, "sources", None)),
+        ("/provenance/sources", mapping(fields.get("provenance")).get("sources")),
+        ("/sources", fields.get("sources")),
     ):
-        found += [_citation(f"{at}/{i}", mapping(source), own_repository) for i, source in enumerate(items(sources))]
+        if sources:
+            found += [_citation(f"{at}/{i}", mapping(each), own_repository) for i, each in enumerate(items(sources))]
     return found

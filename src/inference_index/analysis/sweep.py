@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any
 
 from inference_index.analysis.cache import read_cache
@@ -41,7 +42,7 @@ def standing_of(sweep: SpeedSweep) -> Standing | None:
     return None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False)
 class SweepReading:
     sweep: SpeedSweep
     deployment: Deployment | None
@@ -79,8 +80,8 @@ class SweepReading:
     def best(self, figure: Figure) -> Point | None:
         """The point with the best figure among those that rank."""
         pick = min if figure == "ttft_ms_p50" else max
-        ranking = [point for point in self.points if point.ranked(figure)]
-        return pick(ranking, key=lambda point: point.value(figure) or 0) if ranking else None
+        ranking = [point for point in self.points if not point.unranked(figure)]
+        return pick(ranking, key=attrgetter(figure)) if ranking else None
 
     @property
     def headline(self) -> dict[str, float | None]:

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -26,6 +27,7 @@ class Verification:
     reason: str
 
 
+@lru_cache(maxsize=1024)
 def _address(repository: str) -> str:
     return repository_url(repository).lower().partition("://")[2] or repository_url(repository)
 

@@ -17,14 +17,24 @@ from inference_index.records.loose import Path
 from inference_index.records.sieve import rough_text, sieve
 
 _may_overflow = sieve(r"[eE]\+?[0-9]{3,}\s*[,\]}]|[0-9]{100}")
+_may_need_exponent = sieve(r"[0-9]e-?[0-9]+[,\]}]|0\.0000")  # the two libraries spell those differently
 _GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 
 
-def canonical(data: Any) -> bytes:
-    """v1's form, which is json's with `indent=2`. msgspec does the indenting, as json does it five times slower."""
-    compact = json.dumps(data, sort_keys=True, ensure_ascii=False, allow_nan=False)
-    return msgspec.json.format(compact.encode(), indent=2) + b"\n"
+def canonical(data: Any, *, finite: bool = False) -> bytes:
+    """v1's form, which is json's with `indent=2`, by way of msgspec, which is five times as quick.
+
+    msgspec would write NaN as null, so it only encodes data that is known to be `finite`, such as a parsed file.
+    """
+    compact = msgspec.json.encode(data, order="sorted") if finite else b""
+    if not compact or _may_need_exponent(compact.decode()):
+        compact = json.dumps(data, sort_keys=True, ensure_ascii=False, allow_nan=False).encode()
+    return msgspec.json.format(compact, indent=2) + b"\n"
+
+
+def compact_json(data: Any) -> bytes:
+    return msgspec.json.encode(data)
 
 
 def parse(raw: bytes, path: str) -> tuple[dict[str, Any] | None, list[Finding]]:

@@ -13,7 +13,7 @@ def text(value: object) -> str | None:
 
 
 def amount(value: object) -> float | None:
-    if isinstance(value, (int, float)) and not isinstance(value, bool) and 0 <= value <= limits.NUMBER:
+    if (type(value) is float or type(value) is int) and 0 <= value <= limits.NUMBER:
         return value
     return None
 

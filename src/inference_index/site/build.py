@@ -1,31 +1,24 @@
-"""Writing the site into a folder: only what changed, each file whole, on several cores."""
+"""Writing the site into a folder: only what changed, and each file whole."""
 
-import gc
 import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing import get_context, parent_process
+from functools import partial
 from pathlib import Path
-from threading import Thread
 
-from inference_index.checks.run import audit
 from inference_index.errors import RegistryError
 from inference_index.site.context import Site
 from inference_index.site.routes import all_routes
-from inference_index.store.load import load
-from inference_index.store.tree import DATA_FOLDERS, FolderTree
+from inference_index.site.workers import Progress, make_files
+from inference_index.store.tree import DATA_FOLDERS
 from inference_index.store.write import write_files
 
 # Marks a folder as ours, and lists the files in it that builds made.
 MARKER = ".inference-index-site"
-_BATCH = 200
-_FILES_A_WORKER = 1000  # below this, starting a worker costs more than it saves
-
-# A forked worker inherits these; a spawned one reads the registry for itself.
-_routes: dict[str, Callable[[], bytes]] = {}
+_STAGE = ".first-build.tmp"
+_HOME = "index.html"
 
 
 @dataclass(frozen=True)
@@ -35,7 +28,7 @@ class Built:
     removed: int
 
 
-def build(site: Site, out: Path, jobs: int | None = None, progress: Callable[[int, int], None] | None = None) -> Built:
+def build(site: Site, out: Path, jobs: int | None = None, progress: Progress = lambda done, total: None) -> Built:
     out = out.resolve()
     earlier = _claim(out, site.root)
     routes = all_routes(site)
@@ -44,22 +37,17 @@ def build(site: Site, out: Path, jobs: int | None = None, progress: Callable[[in
         if path.partition("/")[0] in present and os.path.lexists(f"{out}/{path}"):
             raise RegistryError(f"{out / path} was not made by `index build`, and is in the way. Move it.")
     _mark(out, routes.keys() | earlier)
+    shutil.rmtree(out / _STAGE, ignore_errors=True)
+
     # The home page comes last, so that it never leads to a page that a killed build has yet to write.
-    paths = sorted(routes, key=lambda path: path == "index.html")
-    batches = [paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH)]
-    jobs = jobs or max(1, min(os.cpu_count() or 1, 8, len(paths) // _FILES_A_WORKER))
-    written = 0
-    _routes.update(routes)
-    try:
-        for done, count in enumerate(_write_batches(site, out, batches, jobs), 1):
-            written += count
-            if progress:
-                progress(done, len(batches))
-    finally:
-        _routes.clear()
-    removed = sum(_remove(out, path) for path in earlier - routes.keys())
-    _mark(out, set(routes))
-    return Built(sum(path.endswith(".html") for path in paths), written, removed)
+    home, make = routes.pop(_HOME), partial(make_files, site, routes, jobs, progress)
+    written = make(partial(_update, str(out))) if earlier else _first_build(out, make)
+    written += _update(str(out), _HOME, home())
+
+    made = {*routes, _HOME}
+    removed = sum(_remove(out, path) for path in earlier - made)
+    _mark(out, made)
+    return Built(sum(path.endswith(".html") for path in made), written, removed)
 
 
 def _claim(out: Path, root: Path) -> set[str]:
@@ -77,48 +65,48 @@ def _mark(out: Path, names: set[str]) -> None:
     write_files(out, {MARKER: "".join(f"{name}\n" for name in sorted(names)).encode()})
 
 
-def _write_batches(site: Site, out: Path, batches: list[list[str]], jobs: int) -> Iterable[int]:
-    if jobs == 1:
-        yield from (_write(str(out), batch) for batch in batches)
-        return
-    site.prepare()
-    gc.freeze()  # or the collector would touch, and so copy, all that the workers share
+def _first_build(out: Path, make: Callable[[Callable[[str, bytes], bool]], int]) -> int:
+    """Whole folders are moved into place, which halves the file system's work."""
+    stage = out / _STAGE
     try:
-        with ProcessPoolExecutor(jobs, get_context(), _start_worker, (site.root,)) as pool:
-            yield from pool.map(_write, [str(out)] * len(batches), batches)
-    except BrokenProcessPool:
-        raise RegistryError("A worker was killed, perhaps for lack of memory. Try --jobs 1.") from None
+        written = make(partial(_create, str(stage)))
+        for part in list(stage.iterdir()):
+            part.replace(out / part.name)
     finally:
-        gc.unfreeze()
-
-
-def _start_worker(root: Path) -> None:
-    def leave_with_parent() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    Thread(target=leave_with_parent, daemon=True).start()
-    if not _routes:
-        _routes.update(all_routes(Site(audit(load(FolderTree(root))), root)))
-
-
-def _write(out: str, paths: list[str]) -> int:
-    written = 0
-    for path in paths:
-        content, target = _routes[path](), f"{out}/{path}"
-        folder, _, name = target.rpartition("/")
-        try:
-            with open(target, "rb") as file:
-                if file.read() == content:
-                    continue
-        except FileNotFoundError:
-            os.makedirs(folder, exist_ok=True)
-        with open(draft := f"{folder}/.{name}.tmp", "wb") as file:
-            file.write(content)
-        os.replace(draft, target)
-        written += 1
+        shutil.rmtree(stage, ignore_errors=True)
     return written
+
+
+def _create(out: str, path: str, content: bytes) -> bool:
+    target = f"{out}/{path}"
+    try:
+        if path.endswith("/index.html"):  # a page is the first file of its folder, as a rule
+            os.mkdir(target.rpartition("/")[0])
+        _write(target, content)
+    except (FileNotFoundError, FileExistsError):
+        os.makedirs(target.rpartition("/")[0], exist_ok=True)
+        _write(target, content)
+    return True
+
+
+def _update(out: str, path: str, content: bytes) -> bool:
+    """Whether the file had to be written."""
+    target = f"{out}/{path}"
+    folder, _, name = target.rpartition("/")
+    try:
+        with open(target, "rb", buffering=0) as file:
+            if file.read() == content:
+                return False
+    except FileNotFoundError:
+        os.makedirs(folder, exist_ok=True)
+    _write(draft := f"{folder}/.{name}.tmp", content)
+    os.replace(draft, target)
+    return True
+
+
+def _write(target: str, content: bytes) -> None:
+    with open(target, "wb", buffering=8192) as file:  # a stated size saves asking whether it is a terminal
+        file.write(content)
 
 
 def _remove(out: Path, path: str) -> bool:

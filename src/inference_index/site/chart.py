@@ -1,13 +1,15 @@
 """Line charts as SVG. A series differs from the next in shape as well as colour."""
 
+import html
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from html import escape
+from functools import lru_cache
 from typing import NamedTuple
 
 from markupsafe import Markup
 
+from inference_index.site.fragments import escape
 from inference_index.units import number
 
 WIDTH, HEIGHT = 360, 240
@@ -44,8 +46,18 @@ class Series:
 
 class Axis(NamedTuple):
     label: str
-    ticks: list[tuple[float, str]]
-    share: Callable[[float], float]  # how far along the axis a value lies, from 0 to 1
+    ticks: tuple[tuple[float, str], ...]
+    low: float
+    high: float
+    log: bool = False
+
+    def shares(self, values: Iterable[float]) -> list[float]:
+        """How far along the axis each value lies, from 0 to 1."""
+        low, high = self.low, self.high
+        if self.log:
+            span = math.log(high / low)
+            return [math.log(value / low) / span for value in values]
+        return [(value - low) / (high - low) for value in values]
 
 
 def _short(value: float) -> str:
@@ -53,8 +65,7 @@ def _short(value: float) -> str:
 
 
 def _log_axis(label: str, low: float, high: float, ticks: list[tuple[float, str]]) -> Axis:
-    step = math.ceil(len(ticks) / 7)
-    return Axis(f"{label}, log scale", ticks[::step], lambda value: math.log(value / low) / math.log(high / low))
+    return Axis(f"{label}, log scale", tuple(ticks[:: math.ceil(len(ticks) / 7)]), low, high, log=True)
 
 
 def value_axis(label: str, values: Sequence[float]) -> Axis:
@@ -65,15 +76,22 @@ def value_axis(label: str, values: Sequence[float]) -> Axis:
         return _log_axis(label, powers[0], powers[-1], [(power, _short(power)) for power in powers])
     magnitude = 10 ** math.floor(math.log10(high / 5))
     step = next(magnitude * factor for factor in (1, 2, 5, 10, 20) if high / (magnitude * factor) <= 5)
-    ticks = [step * index for index in range(math.ceil(high / step) + 1)]
-    return Axis(label, [(tick, _short(tick)) for tick in ticks], lambda value: value / ticks[-1])
+    return _linear_axis(label, step, math.ceil(high / step))
+
+
+@lru_cache(maxsize=1024)
+def _linear_axis(label: str, step: float, steps: int) -> Axis:
+    return Axis(label, tuple((step * index, _short(step * index)) for index in range(steps + 1)), 0, step * steps)
 
 
 def doubling_axis(label: str, values: Sequence[float]) -> Axis:
     """For streams and tokens, which are planned in powers of two."""
     low, high = min(values), max(values)
-    if high / low < 3:
-        return value_axis(label, values)
+    return value_axis(label, values) if high / low < 3 else _powers_of_two(label, low, high)
+
+
+@lru_cache(maxsize=1024)
+def _powers_of_two(label: str, low: float, high: float) -> Axis:
     powers = [2**power for power in range(math.floor(math.log2(low)), math.ceil(math.log2(high / 1.1)) + 1)]
     ticks = [(float(power), f"{power // 1024:,}k" if power >= 1024 else str(power)) for power in powers]
     return _log_axis(label, powers[0], max(powers[-1], high), ticks)
@@ -81,38 +99,47 @@ def doubling_axis(label: str, values: Sequence[float]) -> Axis:
 
 def category_axis(label: str, names: Sequence[str]) -> Axis:
     """Values are positions in `names`."""
-    ticks = [(float(index), name[:10]) for index, name in enumerate(names)]
-    return Axis(label, ticks[:: math.ceil(len(names) / 5)], lambda value: (value + 0.5) / len(names))
+    ticks = tuple((float(index), name[:10]) for index, name in enumerate(names))
+    return Axis(label, ticks[:: math.ceil(len(names) / 5)], -0.5, len(names) - 0.5)
 
 
-def chart(title: str, x: Axis, y: Axis, series: Sequence[Series], note: str = "") -> Markup:
-    def at(mark: Mark) -> str:
-        return f"{LEFT + x.share(mark.x) * (RIGHT - LEFT):.1f} {BOTTOM - y.share(mark.y) * (BOTTOM - TOP):.1f}"
+def _across(x: Axis, values: Iterable[float]) -> list[float]:
+    return [LEFT + share * (RIGHT - LEFT) for share in x.shares(values)]
 
+
+def _up(y: Axis, values: Iterable[float]) -> list[float]:
+    return [BOTTOM - share * (BOTTOM - TOP) for share in y.shares(values)]
+
+
+@lru_cache(maxsize=1024)  # round ticks make few different frames
+def _frame(x: Axis, y: Axis) -> str:
     parts, middle = [], (TOP + BOTTOM) // 2
-    for value, text in y.ticks:
-        height = BOTTOM - y.share(value) * (BOTTOM - TOP)
+    for height, (_, text) in zip(_up(y, [value for value, _ in y.ticks]), y.ticks, strict=True):
         parts.append(f'<path class="grid" d="M{LEFT} {height:.1f}H{RIGHT}"/>')
         parts.append(f'<text x="{LEFT - 6}" y="{height + 4:.1f}" text-anchor="end">{text}</text>')
-    for value, text in x.ticks:
-        across = LEFT + x.share(value) * (RIGHT - LEFT)
+    for across, (_, text) in zip(_across(x, [value for value, _ in x.ticks]), x.ticks, strict=True):
         parts.append(f'<path class="axis" d="M{across:.1f} {BOTTOM}v4"/>')
         parts.append(f'<text x="{across:.1f}" y="{BOTTOM + 17}" text-anchor="middle">{escape(text)}</text>')
     parts.append(f'<path class="axis" d="M{LEFT} {BOTTOM}H{RIGHT}"/>')
     parts.append(f'<text x="{(LEFT + RIGHT) // 2}" y="{HEIGHT - 5}" text-anchor="middle">{escape(x.label)}</text>')
     parts.append(f'<text transform="translate(10 {middle})rotate(-90)" text-anchor="middle">{escape(y.label)}</text>')
-    legend = []
+    return "".join(parts)
+
+
+def chart(title: str, x: Axis, y: Axis, series: Sequence[Series], note: str = "") -> Markup:
+    parts, legend = [_frame(x, y)], []
     for index, each in enumerate(series[:MAX_SERIES]):
         marks, shape = sorted(each.marks), _SHAPES[index]
+        xs, ys, *_ = zip(*marks, strict=True)
+        places = [f"{across:.1f} {up:.1f}" for across, up in zip(_across(x, xs), _up(y, ys), strict=True)]
         group = f'<g class="s{index}{" dashed" if each.dashed else ""}">'
-        parts.append(f'{group}<path class="line" d="M{"L".join(map(at, marks))}"/>' if each.joined else group)
-        for mark in filter(lambda mark: mark.tip, marks):
-            kind = "hollow" if mark.hollow else "mark"
-            parts.append(f'<path class="{kind}" d="M{at(mark)}{shape}"><title>{escape(mark.tip)}</title></path>')
-            if mark.flag:
-                parts.append(
-                    f'<text transform="translate({at(mark)})" y="-9" text-anchor="middle">{escape(mark.flag)}</text>'
-                )
+        parts.append(f'{group}<path class="line" d="M{"L".join(places)}"/>' if each.joined else group)
+        for at, (_, _, tip, hollow, flag) in zip(places, marks, strict=True):
+            if tip:
+                kind = "hollow" if hollow else "mark"
+                parts.append(f'<path class="{kind}" d="M{at}{shape}"><title>{html.escape(tip)}</title></path>')
+            if flag:
+                parts.append(f'<text transform="translate({at})" y="-9" text-anchor="middle">{escape(flag)}</text>')
         parts.append("</g>")
         line, sign = '<path class="line" d="M0 6H26"/>', f'<path class="mark" d="M13 6{shape}"/>'
         key = f"{group}{line * each.joined}{sign * bool(marks[0].tip)}</g>"

@@ -9,8 +9,8 @@ from inference_index.analysis.display import FIGURE_NAMES
 from inference_index.analysis.noise import T_95
 from inference_index.analysis.points import CONTEXT_TOLERANCE
 from inference_index.analysis.sides import side_of
+from inference_index.records.jsontext import compact_json
 from inference_index.site.context import Routes, Site
-from inference_index.site.lists import compact_json
 
 _RUNS_A_BUNDLE = 32
 
@@ -21,7 +21,8 @@ def routes(site: Site) -> Routes:
     count = 1 << (len(runs) // _RUNS_A_BUNDLE).bit_length()
     bundles = defaultdict(list)
     for collection, run_id in runs:
-        bundles[zlib.crc32(run_id.encode()) % count].append((collection, run_id))
+        recipe_id = run_id if collection == "recipe" else site.registry.sweeps[run_id].recipe_id
+        bundles[zlib.crc32(recipe_id.encode()) % count].append((collection, run_id))
     yield "compare/index.html", partial(site.render, "compare.html", "compare/", "Compare", method=METHOD)
     yield "data/compare.json", partial(_index, site, dict(bundles))
     for number, bundle in bundles.items():

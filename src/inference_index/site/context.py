@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache, partial
-from html import escape
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import quote
@@ -18,7 +17,7 @@ from inference_index.errors import RegistryError
 from inference_index.records.collections import COLLECTIONS
 from inference_index.records.entry import Entry
 from inference_index.records.names import engine_name, precision_name, squash
-from inference_index.site.fragments import listing_row
+from inference_index.site.fragments import escape, listing_row
 from inference_index.site.markdown import page_title
 from inference_index.site.templating import environment
 from inference_index.store.git import file_histories
@@ -57,7 +56,15 @@ class Site:
         self.tree, self.config = audit.snapshot.tree, audit.snapshot.config.site
         self.templates = environment(self.tree)
         self.has_style = audit.is_publishable("site/style.css")
-        self.cells = lru_cache(maxsize=10_000)(partial(cells_of, self.readings))  # each shows on several pages
+        self.pages = {
+            name: {key: entry for key, entry in entries.items() if is_usable(key)}
+            for name, entries in self.registry.by_id.items()
+        }
+        # Each of these goes into several files.
+        self.cells = lru_cache(maxsize=4096)(partial(cells_of, self.readings))
+        self.anchor = lru_cache(maxsize=4096)(self._anchor)
+        self.public = lru_cache(maxsize=1)(Entry.public)
+        self._frame = lru_cache(maxsize=256)(self._render_frame)
         self.histories = file_histories(root)
 
     def prepare(self) -> None:
@@ -66,32 +73,42 @@ class Site:
 
     def entries(self, collection: str) -> list[Entry]:
         """The records that get a page."""
-        return [entry for entry in self.registry.by_id[collection].values() if is_usable(entry.id)]
+        return list(self.pages[collection].values())
 
     def title(self, collection: str, record_id: str) -> str:
         return title_of(self.readings, collection, record_id)
 
+    def _anchor(self, collection: str, record_id: str, text: str | None = None, root: str = RECORD_ROOT) -> str:
+        label = escape(text or self.title(collection, record_id))
+        if record_id not in self.pages[collection]:
+            return label
+        return f'<a href="{root}{address(collection, record_id)}">{label}</a>'
+
     def link(self, collection: str, record_id: str, text: str | None = None, root: str = RECORD_ROOT) -> Markup:
         """A link to a record's page, or plain text where it has none."""
-        text = text or self.title(collection, record_id)
-        if not (self.registry.entry(collection, record_id) and is_usable(record_id)):
-            return Markup(escape(text))
-        return Markup(f'<a href="{root}{address(collection, record_id)}">{escape(text)}</a>')
+        return Markup(self.anchor(collection, record_id, text, root))
 
     def row(self, entry: Entry, root: str = RECORD_ROOT) -> str:
         """A record's line in a list."""
-        link = self.link(entry.collection, entry.id, root=root)
+        link = self._anchor(entry.collection, entry.id, None, root)
         return listing_row(link, entry.id, LISTINGS[entry.collection].headers, self.cells(entry))
 
     def render(self, template: str, path: str, title: str, **values: Any) -> bytes:
         """`path` is the page's folder, such as `recipes/x/`. Links are relative, so any sub-path works."""
-        values = {"site": self, "root": "../" * path.count("/") or "./", "path": path, "title": title} | values
+        root = values.pop("root", None) or "../" * path.count("/") or "./"
         try:
+            header, footer = self._frame(root, path.partition("/")[0])
+            values.update(site=self, root=root, path=path, title=title, header=header, footer=footer)
             return self.templates.get_template(template).render(values).encode()
         except Exception as error:
             if not self.templates.sandboxed:
                 raise
             raise RegistryError(f"A template in site/templates/ failed on {path or 'the home page'}: {error}") from None
+
+    def _render_frame(self, root: str, section: str) -> list[Markup]:
+        """The header and the footer, which all pages of a section share."""
+        templates = map(self.templates.get_template, ("header.html", "footer.html"))
+        return [Markup(each.render(site=self, root=root, section=section)) for each in templates]
 
     @cached_property
     def verifications(self) -> dict[tuple[str, str], Verification]:

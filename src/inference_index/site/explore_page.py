@@ -15,8 +15,8 @@ from inference_index.analysis.table import (
     tokens_per_joule,
 )
 from inference_index.checks.identity import is_usable
+from inference_index.records.jsontext import compact_json
 from inference_index.site.context import Routes, Site
-from inference_index.site.lists import compact_json
 from inference_index.spreadsheet import spreadsheet_csv
 from inference_index.units import half_up
 

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from inference_index.analysis.finetune import CARD_SIZES_GIB, OUTSIDE_GIB, card_verdicts, run_title, underestimated
 from inference_index.records.finetune import FinetuneRun
-from inference_index.site.chart import Axis, Mark, Series, chart, doubling_axis, value_axis
+from inference_index.site.chart import Mark, Series, chart, doubling_axis, value_axis
 from inference_index.site.context import Site
 from inference_index.units import number
 
@@ -66,5 +66,5 @@ def _against_estimate(runs: list[FinetuneRun]) -> Markup | None:
     names = {False: "estimate held", True: "under-estimate"}
     series = [Series(names[under], marks[under], joined=False) for under in sorted(marks)]
     equal = Series("estimate = measurement", [Mark(size, size, "") for size in (min(sizes), max(sizes))], dashed=True)
-    x = Axis(y.label.replace("Measured", "Estimated"), y.ticks, y.share)
+    x = y._replace(label=y.label.replace("Measured", "Estimated"))
     return chart("Estimate against measurement", x, y, [*series, equal])

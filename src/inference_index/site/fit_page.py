@@ -1,11 +1,11 @@
 """The fit page, the coefficients of its sum, and each model's geometry, weights and runs."""
 
-from dataclasses import asdict
 from functools import partial
 
 from inference_index.analysis import fit, memory
+from inference_index.records.entry import Entry
+from inference_index.records.jsontext import compact_json
 from inference_index.site.context import Routes, Site
-from inference_index.site.lists import compact_json
 
 COEFFICIENTS = {
     "kvBytes": memory.KV_BYTES,
@@ -27,7 +27,10 @@ def routes(site: Site) -> Routes:
         partial(site.render, "fit.html", "fit/", "Will it fit?", dtypes=memory.KV_BYTES, engines=engines),
     )
     yield "data/fit.json", partial(_index, site)
-    for entry in site.entries("model"):
+
+
+def record_routes(site: Site, entry: Entry) -> Routes:
+    if entry.collection == "model":
         yield f"data/fit/{entry.id}.json", partial(_model, site, entry.id)
 
 
@@ -47,4 +50,4 @@ def _model(site: Site, model_id: str) -> bytes:
         "weights": fit.weight_sets(readings, model_id),
         "runs": fit.model_runs(readings, model_id),
     }
-    return compact_json(asdict(shape) | lists)
+    return compact_json(vars(shape) | lists)

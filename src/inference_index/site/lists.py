@@ -1,6 +1,5 @@
 """A paged list for every collection, and the data that its search box and sorting use."""
 
-import json
 from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
@@ -9,6 +8,7 @@ from typing import Any, TypeVar
 from inference_index.analysis.listing import LISTINGS
 from inference_index.records.collections import COLLECTIONS, Collection
 from inference_index.records.entry import Entry
+from inference_index.records.jsontext import compact_json
 from inference_index.records.registry import references
 from inference_index.site.context import Routes, Site
 from inference_index.site.finetune_page import overview
@@ -16,10 +16,6 @@ from inference_index.site.fragments import table
 
 PAGE_ROWS = 100
 T = TypeVar("T")
-
-
-def compact_json(data: Any) -> bytes:
-    return json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode()
 
 
 def paged(first: str, items: Sequence[T]) -> list[tuple[str, Sequence[T], dict[str, Any]]]:

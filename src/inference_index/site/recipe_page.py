@@ -35,7 +35,7 @@ def recipe_values(site: Site, recipe_id: str) -> dict[str, Any]:
         "command": launch_command(recipe.launch),
         "draft": launch_command(recipe.draft_launch) if recipe.draft_launch else None,
         "observed": next(filter(None, observed), None),
-        "sweeps": [(each, speed_table(each, _ROWS)) for each in sweeps[:_SWEEPS_IN_FULL]],
+        "sweeps": [(each, speed_table(each, min(len(each.points), _ROWS))) for each in sweeps[:_SWEEPS_IN_FULL]],
         "more_sweeps": [each.id for each in sweeps[_SWEEPS_IN_FULL:]],
         "row_limit": _ROWS,
         "history": history_chart(site, deployment),

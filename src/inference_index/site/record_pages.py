@@ -32,14 +32,12 @@ _VALUES: dict[str, Callable[[Site, str], dict[str, Any]]] = {
 _RELATED_ROWS = 25
 
 
-def routes(site: Site) -> Routes:
-    for collection in COLLECTIONS.values():
-        for entry in site.entries(collection.name):
-            yield f"{collection.segment}/{entry.id}/index.html", partial(record_page, site, entry)
+def record_routes(site: Site, entry: Entry) -> Routes:
+    yield f"{COLLECTIONS[entry.collection].segment}/{entry.id}/index.html", partial(record_page, site, entry)
 
 
 def record_page(site: Site, entry: Entry) -> bytes:
-    collection, record, data = COLLECTIONS[entry.collection], entry.record, entry.public()
+    collection, record, data = COLLECTIONS[entry.collection], entry.record, site.public(entry)
     findings = site.audit.by_path.get(entry.path, [])
     if record and entry.collection == "asset":
         findings = findings + site.audit.by_path.get(blob_path(site.registry.assets[entry.id]), [])

@@ -2,23 +2,24 @@
 
 from collections import Counter
 from collections.abc import Callable
-from functools import lru_cache
-from html import escape
+from functools import cache, lru_cache, partial
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote_plus
 
 from markupsafe import Markup
 
 from inference_index.analysis.deployment import Deployment
 from inference_index.analysis.points import OUTCOMES, Figure
 from inference_index.analysis.prices import quotes
-from inference_index.analysis.ranking import BANDS, context_band, rank
+from inference_index.analysis.ranking import BANDS, Conditions, context_band, rank
 from inference_index.analysis.sweep import SweepReading
 from inference_index.records.loose import text
 from inference_index.site.context import RECORD_ROOT, Site
-from inference_index.site.fragments import context_cell, figure, table, tag
+from inference_index.site.fragments import context_cell, escape, figure, table, tag
 
 _GROUPS, _PLACES, _GRID_ROWS = 10, 6, 14
+_CACHE_TAGS = {"cold": str(tag("cold")), "warm": str(tag("warm")), "unknown": str(tag("cache unknown"))}
+_quoted = lru_cache(maxsize=1024)(quote_plus)
 
 
 def hardware_values(site: Site, hardware_id: str) -> dict[str, Any]:
@@ -42,44 +43,50 @@ def _results(
     site: Site, collection: str, record_id: str, other: str, name: Callable[[Deployment], list[str | None]]
 ) -> dict[str, Any]:
     sweeps = site.readings.sweeps_of(site.readings.recipes_of(collection, record_id))
+    run_cell = cache(partial(_run_cell, site, name))  # a run has a place under many conditions
     return {
-        "decode_ranks": _ranks(site, sweeps, "decode_tok_s_per_stream", "#Decode tok/s per stream", name),
-        "prefill_ranks": _ranks(site, sweeps, "prefill_tok_s", "#Prefill tok/s", name),
-        "coverage": _coverage(site, sweeps, {collection: record_id}, other) if sweeps else None,
+        "decode_ranks": _ranks(sweeps, "decode_tok_s_per_stream", "#Decode tok/s per stream", run_cell),
+        "prefill_ranks": _ranks(sweeps, "prefill_tok_s", "#Prefill tok/s", run_cell),
+        "coverage": _coverage(site, sweeps, f"{collection}={_quoted(record_id)}", other) if sweeps else None,
         "sweep_ids": [each.id for each in sweeps],
     }
 
 
 def _ranks(
-    site: Site, sweeps: list[SweepReading], by: Figure, header: str, name: Callable[[Deployment], list[str | None]]
+    sweeps: list[SweepReading], by: Figure, header: str, run_cell: Callable[[SweepReading], tuple[str, str]]
 ) -> Markup | None:
     groups = rank(sweeps, by)
     # Where there are too many, one stream comes first, then the most contested.
     kept = sorted(groups, key=lambda each: (each.streams > 1, each.warm, -len(groups[each])))[:_GROUPS]
     rows = []
     for conditions in sorted(kept):
-        unranked = "" if conditions.ranks else " · not ranked, as the contexts may differ"
-        rows.append(f'<tr class="group"><th colspan="5" scope="rowgroup">{conditions.label}{unranked}</th></tr>')
-        for place, result in enumerate(groups[conditions][:_PLACES], 1):
-            reading, point = result.reading, result.point
-            title = " · ".join(filter(None, name(reading.deployment))) if reading.deployment else None
-            labels: list[str] = [point.cache if point.cache != "unknown" else "cache unknown"]
-            labels += [reading.standing.state] if reading.standing else []
-            labels += ["speculative"] if reading.bounds and reading.bounds.speculation else []
+        rows.append(_group_row(conditions))
+        for place, (_, reading, point) in enumerate(groups[conditions][:_PLACES], 1):
+            run, labels = run_cell(reading)
             rows.append(
-                f'<tr><td class="num dim">{place if conditions.ranks else "–"}</td>'
-                f'<td class="name">{site.link("speed-sweep", reading.id, title)}{_build(reading)}</td>'
+                f'<tr><td class="num dim">{place if conditions.ranks else "–"}</td><td class="name">{run}</td>'
                 f'<td class="num"><b>{figure(point, by)}</b></td>{context_cell(point)}'
-                f'<td class="labels">{" ".join(map(tag, labels))}</td></tr>'
+                f'<td class="labels">{_CACHE_TAGS[point.cache]}{labels}</td></tr>'
             )
     return table(["#Rank", "Run", header, "#Context", "Notes"], rows, header[1:]) if rows else None
 
 
-def _build(reading: SweepReading) -> str:
-    """What tells two runs of one title apart."""
-    variant = text(reading.deployment.recipe.metadata.get("variant")) if reading.deployment else None
-    words = [(reading.engine_version or "")[:24], variant, (reading.sweep.measured_at or "")[:10]]
-    return f"<small>{escape(' · '.join(filter(None, words)))}</small>"
+@lru_cache(maxsize=1024)
+def _group_row(conditions: Conditions) -> str:
+    unranked = "" if conditions.ranks else " · not ranked, as the contexts may differ"
+    return f'<tr class="group"><th colspan="5" scope="rowgroup">{conditions.label}{unranked}</th></tr>'
+
+
+def _run_cell(site: Site, name: Callable[[Deployment], list[str | None]], reading: SweepReading) -> tuple[str, str]:
+    """A run's link with what tells two of one title apart, and its labels."""
+    deployment = reading.deployment
+    title = " · ".join(filter(None, name(deployment))) if deployment else None
+    variant = text(deployment.recipe.metadata.get("variant")) if deployment else None
+    words = filter(None, [(reading.engine_version or "")[:24], variant, (reading.sweep.measured_at or "")[:10]])
+    labels = [reading.standing.state] if reading.standing else []
+    labels += ["speculative"] if reading.bounds and reading.bounds.speculation else []
+    run = f"{site.anchor('speed-sweep', reading.id, title)}<small>{escape(' · '.join(words))}</small>"
+    return run, "".join(f" {tag(label)}" for label in labels)
 
 
 def _key(reading: SweepReading, collection: str) -> str:
@@ -97,25 +104,24 @@ def most_measured(site: Site, collection: str) -> list[tuple[str, int]]:
     return sorted(((key, total) for key, total in counts.items() if key in known), key=lambda pair: (-pair[1], pair[0]))
 
 
-def _coverage(site: Site, sweeps: list[SweepReading], fixed: dict[str, str], other: str) -> Markup:
-    outcomes: dict[str, dict[int, Counter[str]]] = {}
+def _coverage(site: Site, sweeps: list[SweepReading], query: str, other: str) -> Markup:
+    """`query` selects the page's own record in the explorer."""
+    outcomes: dict[str, dict[int, list[str]]] = {}
     for reading in sweeps:
         bands = outcomes.setdefault(_key(reading, other), {})
         for point in reading.points:
-            bands.setdefault(context_band(point), Counter())[point.outcome] += 1
+            bands.setdefault(context_band(point), []).append(point.outcome)
     popular = [key for key, _ in most_measured(site, other)[:_GRID_ROWS]]
     measured = sorted(filter(None, outcomes), key=lambda key: (-len(outcomes[key]), key))[: _GRID_ROWS - 4]
     rows = []
     for key in list(dict.fromkeys(measured + popular))[: min(len(measured) + 4, _GRID_ROWS)]:
-        cells = []
-        for band in range(len(BANDS)):
-            seen = outcomes.get(key, {}).get(band, Counter())
-            if seen["ok"]:
-                query = escape(
-                    urlencode(fixed | {other: key, "context": BANDS[band], "show": "warm,estimated,doubted"})
-                )
-                cells.append(f'<td class="num have"><a href="{RECORD_ROOT}explore/?{query}">{seen["ok"]}</a></td>')
+        cells = ['<td class="num dim">—</td>'] * len(BANDS)
+        for band, seen in outcomes.get(key, {}).items():
+            if "ok" in seen:
+                narrowed = f"{other}={_quoted(key)}&amp;context={_quoted(BANDS[band])}"
+                address = f"{RECORD_ROOT}explore/?{query}&amp;{narrowed}&amp;show=warm%2Cestimated%2Cdoubted"
+                cells[band] = f'<td class="num have"><a href="{address}">{seen.count("ok")}</a></td>'
             else:
-                cells.append(f'<td class="num dim">{tag(OUTCOMES[min(seen)], "bad") if seen else "—"}</td>')
-        rows.append(f'<tr><td class="name">{site.link(other, key)}</td>{"".join(cells)}</tr>')
+                cells[band] = f'<td class="num dim">{tag(OUTCOMES[min(seen)], "bad")}</td>'
+        rows.append(f'<tr><td class="name">{site.anchor(other, key)}</td>{"".join(cells)}</tr>')
     return table([other.capitalize(), *(f"#{band}" for band in BANDS)], rows, "Coverage")

@@ -1,4 +1,4 @@
-"""Every file of the site. A new kind of page is one module with `routes`, and one entry here."""
+"""Every file of the site. A new kind of page is one module with `routes` or `record_routes`, named here."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,6 +6,11 @@ from urllib.parse import quote
 
 from markupsafe import escape
 
+from inference_index.records.entry import Entry
+from inference_index.records.model import ModelInstance
+from inference_index.records.recipe import Recipe
+from inference_index.records.registry import Registry
+from inference_index.records.sweep import SpeedSweep
 from inference_index.site import (
     campaign_pages,
     compare_page,
@@ -19,16 +24,36 @@ from inference_index.site import (
 )
 from inference_index.site.context import Routes, Site
 
-_MODULES = (explore_page, compare_page, fit_page, general_pages, lists, campaign_pages, files, record_pages, static_api)
+_MODULES = (explore_page, compare_page, fit_page, general_pages, lists, campaign_pages, files, static_api)
+_RECORD_MODULES = (record_pages, static_api, fit_page)
 _SITEMAP_URLS = 50_000  # the protocol's limit for one file
 
 
 def all_routes(site: Site) -> dict[str, Callable[[], bytes]]:
     routes = {path: make for module in _MODULES for path, make in module.routes(site)}
+    # Related records show each other's readings. Made in a row, they share one worker and its caches.
+    entries = [entry for collection in site.pages.values() for entry in collection.values()]
+    for entry in sorted(entries, key=partial(_lineage, site.registry)):
+        for module in _RECORD_MODULES:
+            routes.update(module.record_routes(site, entry))
     if site.config.url:
         pages = sorted(path.removesuffix("index.html") for path in routes if f"/{path}".endswith("/index.html"))
         routes.update(_sitemaps(site.config.url.rstrip("/"), pages))
     return routes
+
+
+def _lineage(registry: Registry, entry: Entry) -> tuple[str, ...]:
+    """The ids of a record's model, weights, recipe and sweep, as far as it has them."""
+    ids, record = [entry.id], entry.record
+    if isinstance(record, SpeedSweep):
+        ids.append(record.recipe_id)
+        record = registry.recipes.get(record.recipe_id)
+    if isinstance(record, Recipe):
+        ids.append(record.model_instance_id)
+        record = registry.instances.get(record.model_instance_id)
+    if isinstance(record, ModelInstance):
+        ids.append(record.model_id)
+    return tuple(ids[::-1])
 
 
 def _sitemaps(base: str, pages: list[str]) -> Routes:

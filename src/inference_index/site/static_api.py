@@ -24,9 +24,6 @@ def routes(site: Site) -> Routes:
             f"registry/schema/{name}.schema.json",
             partial(lambda model: canonical(json_schema(model)), collection.model),
         )
-        for entry in site.entries(name):
-            if entry.record or entry.public() is not None:
-                yield record_address(entry), partial(_record, entry)
     for asset in site.registry.assets.values():
         path = blob_path(asset)
         if is_plain_name(asset.file) and not path.endswith(".json") and site.audit.is_publishable(path):
@@ -34,15 +31,20 @@ def routes(site: Site) -> Routes:
     for name, shard in _SHARDS.items():
         yield (
             f"registry/index/{name}.json",
-            partial(lambda shard: canonical({"schema_version": V1} | shard(site)), shard),
+            partial(lambda shard: canonical({"schema_version": V1} | shard(site), finite=True), shard),
         )
 
 
-def _record(entry: Entry) -> bytes:
-    data = entry.public() or {}
+def record_routes(site: Site, entry: Entry) -> Routes:
+    if entry.record or entry.public() is not None:
+        yield record_address(entry), partial(_record, site, entry)
+
+
+def _record(site: Site, entry: Entry) -> bytes:
+    data = site.public(entry) or {}
     if entry.collection == "asset" and entry.record:
-        data["file"] = inert_name(data["file"])
-    return canonical(data)
+        data = data | {"file": inert_name(data["file"])}
+    return canonical(data, finite=True)
 
 
 def _collections(site: Site) -> dict[str, Any]:

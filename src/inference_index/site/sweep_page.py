@@ -11,10 +11,11 @@ from inference_index.analysis.points import Figure, Point, by_context
 from inference_index.analysis.sources import Citation
 from inference_index.analysis.sweep import SweepReading, metric_text, metrics_agree
 from inference_index.records.loose import mapping, text
+from inference_index.site import fragments
 from inference_index.site.campaign_pages import published_campaigns
 from inference_index.site.chart import Mark, Series, chart, doubling_axis, value_axis
 from inference_index.site.context import Site
-from inference_index.site.fragments import rows_table, speed_table
+from inference_index.site.field_tree import rows_table
 from inference_index.units import number, plural
 
 _CHARTED: tuple[Figure, ...] = ("decode_tok_s_per_stream", "ttft_ms_p50", "prefill_tok_s")
@@ -30,12 +31,12 @@ def sweep_values(site: Site, sweep_id: str) -> dict[str, Any]:
     return {
         "reading": reading,
         "headlines": [
-            (figure, name, unit, best)
+            (name, Markup(fragments.figure(best, figure)), unit, best.conditions)
             for figure, name, unit, best in headlines
             if best and (figure != "decode_tok_s_total" or best.concurrency != 1)
         ],
         "charts": list(sweep_charts(reading.points)),
-        "speeds": speed_table(reading),
+        "speeds": fragments.speed_table(reading, len(reading.points)),
         "remarks": remarks(reading.points),
         "rows": rows_table(reading.sweep.rows),
         "metrics": _metrics(reading),
@@ -60,7 +61,7 @@ def _metrics(reading: SweepReading) -> dict[str, Any]:
 
 
 def sweep_charts(points: list[Point]) -> Iterator[Markup]:
-    for figure in _CHARTED:
+    for figure in _CHARTED if len(points) > 1 else ():
         measured = [point for point in points if (point.value(figure) or 0) > _SMALLEST]
         contexts = by_context(measured, 0.05)
         placed = [group for group in contexts if group[0].context_tokens]

@@ -8,6 +8,7 @@ from jinja2.runtime import BlockReference, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from inference_index.site import fragments
+from inference_index.site.field_tree import field_tree
 from inference_index.store.tree import Tree
 from inference_index.units import number, plural
 
@@ -48,5 +49,7 @@ def _environment(overrides: tuple[tuple[str, bytes], ...]) -> Environment:
         undefined=StrictUndefined,
     )
     templates.filters |= {"number": number, "plural": plural, "outlink": fragments.outlink, "ticks": fragments.ticks}
-    templates.globals |= {"field_tree": fragments.field_tree, "figure": fragments.figure, "tag": fragments.tag}
+    templates.globals |= {"field_tree": field_tree, "tag": fragments.tag}
+    # A template's globals are otherwise a ChainMap, which is slow to copy for each page and each import.
+    templates.make_globals = lambda own: {**templates.globals, **(own or {})}  # type: ignore[method-assign, assignment]
     return templates

@@ -1,0 +1,81 @@
+"""Making the site's files on several cores."""
+
+import gc
+import os
+from collections.abc import Callable, Mapping
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from multiprocessing import get_context, parent_process
+from pathlib import Path
+from threading import Thread
+
+from inference_index.checks.run import audit
+from inference_index.errors import RegistryError
+from inference_index.site.context import Site
+from inference_index.site.routes import all_routes
+from inference_index.store.load import load
+from inference_index.store.tree import FolderTree
+
+Progress = Callable[[int, int], None]  # batches done, and in all
+Save = Callable[[str, bytes], bool]  # takes a file's path and content, and says whether it wrote
+
+_BATCH = 100
+_FILES_A_PROCESS = 1000  # below this, starting a worker costs more than it saves
+
+# A forked worker inherits these; a spawned one reads the registry for itself.
+_routes: dict[str, Callable[[], bytes]] = {}
+
+
+def make_files(
+    site: Site, routes: Mapping[str, Callable[[], bytes]], jobs: int | None, progress: Progress, save: Save
+) -> int:
+    """Make and save every file, in `jobs` processes with this one, and count those that were written."""
+    paths = list(routes)
+    batches = [paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH)]
+    jobs = jobs or max(1, min(os.cpu_count() or 1, 8, len(paths) // _FILES_A_PROCESS))
+    _routes.update(routes)
+    try:
+        return _with_workers(site, batches, jobs - 1, progress, save) if jobs > 1 else _alone(batches, progress, save)
+    finally:
+        _routes.clear()
+
+
+def _alone(batches: list[list[str]], progress: Progress, save: Save) -> int:
+    written = 0
+    for done, batch in enumerate(batches, 1):
+        written += _make(save, batch)
+        progress(done, len(batches))
+    return written
+
+
+def _with_workers(site: Site, batches: list[list[str]], workers: int, progress: Progress, save: Save) -> int:
+    site.prepare()
+    gc.freeze()  # or the collector would touch, and so copy, all that the workers share
+    pool = ProcessPoolExecutor(workers, get_context(), _start_worker, (site.root,))
+    try:
+        futures = [pool.submit(_make, save, batch) for batch in batches]
+        # Workers start at the front and this process at the back, so each touches, and copies, only its part.
+        written = 0
+        for batch, future in zip(batches[::-1], futures[::-1], strict=True):
+            written += _make(save, batch) if future.cancel() else future.result()
+            progress(sum(each.done() for each in futures), len(futures))
+        return written
+    except BrokenProcessPool:
+        raise RegistryError("A worker was killed, perhaps for lack of memory. Try --jobs 1.") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker(root: Path) -> None:
+    def leave_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    Thread(target=leave_with_parent, daemon=True).start()
+    if not _routes:
+        _routes.update(all_routes(Site(audit(load(FolderTree(root))), root)))
+
+
+def _make(save: Save, paths: list[str]) -> int:
+    return sum(save(path, _routes[path]()) for path in paths)
