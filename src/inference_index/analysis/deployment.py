@@ -71,6 +71,11 @@ class Deployment:
         return " · ".join(filter(None, (self.model_name, self.precision, self.devices, self.engine)))
 
     @property
+    def capabilities(self) -> list[str]:
+        """What was seen to work."""
+        return sorted(name for name, works in self.recipe.capabilities.items() if works)
+
+    @property
     def memory_gib(self) -> float | None:
         """Over all devices."""
         return self.hardware.memory["vram_gb"] * self.recipe.hardware_count if self.hardware else None

@@ -35,10 +35,7 @@ def _setup(readings: Readings, deployment: Deployment) -> tuple[object, ...]:
 
 def engine_history(readings: Readings, deployment: Deployment) -> History | None:
     """Under the conditions that the most versions share; None until one device has two versions."""
-    siblings = [
-        readings.deployments[key] for key in readings.recipes_of("model-instance", deployment.recipe.model_instance_id)
-    ]
-    sweeps = readings.sweeps_of(each.recipe.id for each in siblings if each.engine == deployment.engine)
+    sweeps = readings.sweeps_alike(deployment)
     if len({each.engine_version for each in sweeps} - {None}) < 2:
         return None
     setup = _setup(readings, deployment)

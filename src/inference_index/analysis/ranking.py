@@ -49,17 +49,22 @@ def conditions_of(reading: SweepReading, point: Point) -> Conditions | None:
     return Conditions(devices, point.cache == "warm", point.concurrency, context_band(point))
 
 
-Result = tuple[float, SweepReading, Point]
+class Result(NamedTuple):
+    reading: SweepReading
+    point: Point
 
 
 def rank(sweeps: Iterable[SweepReading], figure: Figure) -> dict[Conditions, list[Result]]:
-    """For each set of conditions, every recipe's best speed, fastest first."""
-    best: dict[Conditions, dict[str, Result]] = defaultdict(dict)
+    """For each set of conditions, every recipe's best point, fastest first."""
+    best: dict[Conditions, dict[str, tuple[float, Result]]] = defaultdict(dict)
     for reading in sweeps:
         recipe_id = reading.sweep.recipe_id
         for point in reading.points:
             if (speed := point.ranked(figure)) and (conditions := conditions_of(reading, point)):
                 held = best[conditions].get(recipe_id)
                 if held is None or speed > held[0]:
-                    best[conditions][recipe_id] = speed, reading, point
-    return {each: sorted(best[each].values(), key=itemgetter(0), reverse=True) for each in sorted(best)}
+                    best[conditions][recipe_id] = speed, Result(reading, point)
+    return {
+        conditions: [result for _, result in sorted(best[conditions].values(), key=itemgetter(0), reverse=True)]
+        for conditions in sorted(best)
+    }

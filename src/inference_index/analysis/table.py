@@ -61,7 +61,7 @@ def sweep_columns(readings: Readings, reading: SweepReading) -> dict[str, Any]:
             "devices": recipe.hardware_count,
             "engine": deployment.engine,
             "status": readings.status(recipe.id).shown,
-            "capabilities": " ".join(sorted(name for name, works in recipe.capabilities.items() if works)),
+            "capabilities": " ".join(deployment.capabilities),
         }
     return columns
 

@@ -27,6 +27,7 @@ Route = tuple[str, Callable[[], bytes]]
 Routes = Iterator[Route]
 
 RECORD_ROOT = "../../"
+GROUP = 128  # how many records have their files made together
 GUIDE = "reading-the-numbers"
 # The top-level names that the build uses for itself.
 _RESERVED = {"static", "registry", "lists", "files", "data", "explore", "compare", "fit", "findings", "campaigns"}
@@ -63,8 +64,8 @@ class Site:
         # Each of these goes into several files.
         self.cells = lru_cache(maxsize=4096)(partial(cells_of, self.readings))
         self.anchor = lru_cache(maxsize=4096)(self._anchor)
-        self.public = lru_cache(maxsize=1)(Entry.public)
-        self._frame = lru_cache(maxsize=256)(self._render_frame)
+        self.public = lru_cache(maxsize=GROUP)(Entry.public)
+        self._shared = lru_cache(maxsize=256)(self._shared_values)
         self.histories = file_histories(root)
 
     def prepare(self) -> None:
@@ -97,18 +98,18 @@ class Site:
         """`path` is the page's folder, such as `recipes/x/`. Links are relative, so any sub-path works."""
         root = values.pop("root", None) or "../" * path.count("/") or "./"
         try:
-            header, footer = self._frame(root, path.partition("/")[0])
-            values.update(site=self, root=root, path=path, title=title, header=header, footer=footer)
+            values.update(self._shared(root, path.partition("/")[0]), path=path, title=title)
             return self.templates.get_template(template).render(values).encode()
         except Exception as error:
             if not self.templates.sandboxed:
                 raise
             raise RegistryError(f"A template in site/templates/ failed on {path or 'the home page'}: {error}") from None
 
-    def _render_frame(self, root: str, section: str) -> list[Markup]:
-        """The header and the footer, which all pages of a section share."""
-        templates = map(self.templates.get_template, ("header.html", "footer.html"))
-        return [Markup(each.render(site=self, root=root, section=section)) for each in templates]
+    def _shared_values(self, root: str, section: str) -> dict[str, Any]:
+        """What all pages of a section get: the macros, the header and the footer."""
+        template, values = self.templates.get_template, {"site": self, "root": root, "section": section}
+        frame = {name: Markup(template(f"{name}.html").render(values)) for name in ("header", "footer")}
+        return values | frame | {"parts": template("parts.html").module}
 
     @cached_property
     def verifications(self) -> dict[tuple[str, str], Verification]:

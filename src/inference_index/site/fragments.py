@@ -48,6 +48,23 @@ def ticks(message: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(message)))
 
 
+def stat(name: str, value: object, unit: str = "", detail: str = "") -> Markup:
+    """A headline figure with its conditions."""
+    small = [f"<small>{_html(each)}</small>" if each else "" for each in (unit, detail)]
+    figure = f"{_html(value)} {small[0]}".rstrip()
+    return Markup(f'<div class="stat"><span>{escape(name)}</span><b>{figure}</b>{small[1]}</div>\n')
+
+
+def _html(value: object) -> str:
+    return str(value) if isinstance(value, Markup) else escape(str(value))
+
+
+@lru_cache(maxsize=256)
+def checklist(checks: tuple[tuple[str, bool], ...]) -> Markup:
+    marks = {True: tag("met", "good"), False: tag("not met")}
+    return Markup("".join(f"<li>{marks[met]} {escape(check)}</li>" for check, met in checks))
+
+
 @lru_cache(maxsize=256)
 def _table_head(headers: tuple[str, ...], label: str) -> str:
     head = "".join(
@@ -86,7 +103,7 @@ def context_cell(point: Point) -> str:
     return f'<td class="num">{0 if point.starts_empty else figure(point, "context_tokens")}{configured}</td>'
 
 
-@lru_cache(maxsize=16)  # a recipe's page repeats its sweeps' tables
+@lru_cache(maxsize=256)  # a recipe's page repeats its sweeps' tables
 def speed_table(reading: SweepReading, limit: int) -> Markup:
     """The measured-speed table of the first points, with only the optional columns that they fill."""
     points = reading.points[:limit]

@@ -11,7 +11,7 @@ from inference_index.records.asset import Asset
 from inference_index.records.loose import count, mapping, text
 from inference_index.site.context import Site, folder_key
 from inference_index.site.files import FileView, file_view, published_path
-from inference_index.site.fragments import speed_table
+from inference_index.site.fragments import checklist, speed_table
 from inference_index.site.history import history_chart
 from inference_index.store.load import blob_path
 
@@ -20,18 +20,21 @@ _SWEEPS_IN_FULL, _ROWS, _FILES = 4, 24, 12
 
 def recipe_values(site: Site, recipe_id: str) -> dict[str, Any]:
     deployment = site.readings.deployments[recipe_id]
-    recipe = deployment.recipe
+    recipe, status = deployment.recipe, site.readings.status(recipe_id)
     sweeps = sorted(site.readings.sweeps_of([recipe_id]), key=lambda each: each.sweep.measured_at or "", reverse=True)
     assets = [(asset, _asset_view(site, asset)) for asset in site.readings.assets_of(recipe)[:_FILES]]
     paths = _deployment_files(site, deployment)
     held = {view.name for _, view in assets if view.download} | {path.rpartition("/")[2] for path in paths}
-    cited = {path: source for each in sweeps for source in citations(each.sweep) for path in source.paths}
+    absent = [patch for patch in _cited_patches(recipe.metadata) if patch["path"].rpartition("/")[2] not in held]
+    cited = {path: source for each in sweeps if absent for source in citations(each.sweep) for path in source.paths}
     observed = (text(mapping(block).get("observed_command")) for block in recipe.metadata.values())
     shown = {view.sha256 for _, view in assets}
     files = [file_view(site, path, path.split("/", 6)[6]) for path in paths[:_FILES]]
     return {
         "deployment": deployment,
-        "status": site.readings.status(recipe_id),
+        "status": status,
+        "checklist": checklist(tuple(status.checklist)),
+        "works": ", ".join(deployment.capabilities),
         "command": launch_command(recipe.launch),
         "draft": launch_command(recipe.draft_launch) if recipe.draft_launch else None,
         "observed": next(filter(None, observed), None),
@@ -47,9 +50,7 @@ def recipe_values(site: Site, recipe_id: str) -> dict[str, Any]:
             if site.audit.is_publishable(path)
         ],
         "absent_patches": [
-            (patch, link.path_link(patch["path"]) if (link := cited.get(patch["path"])) else None)
-            for patch in _cited_patches(recipe.metadata)
-            if patch["path"].rpartition("/")[2] not in held
+            (patch, link.path_link(patch["path"]) if (link := cited.get(patch["path"])) else None) for patch in absent
         ],
     }
 

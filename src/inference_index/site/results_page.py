@@ -61,7 +61,7 @@ def _ranks(
     rows = []
     for conditions in sorted(kept):
         rows.append(_group_row(conditions))
-        for place, (_, reading, point) in enumerate(groups[conditions][:_PLACES], 1):
+        for place, (reading, point) in enumerate(groups[conditions][:_PLACES], 1):
             run, labels = run_cell(reading)
             rows.append(
                 f'<tr><td class="num dim">{place if conditions.ranks else "–"}</td><td class="name">{run}</td>'

@@ -1,6 +1,6 @@
 """Every file of the site. A new kind of page is one module with `routes` or `record_routes`, named here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from urllib.parse import quote
 
@@ -22,7 +22,7 @@ from inference_index.site import (
     record_pages,
     static_api,
 )
-from inference_index.site.context import Routes, Site
+from inference_index.site.context import GROUP, Routes, Site
 
 _MODULES = (explore_page, compare_page, fit_page, general_pages, lists, campaign_pages, files, static_api)
 _RECORD_MODULES = (record_pages, static_api, fit_page)
@@ -31,15 +31,24 @@ _SITEMAP_URLS = 50_000  # the protocol's limit for one file
 
 def all_routes(site: Site) -> dict[str, Callable[[], bytes]]:
     routes = {path: make for module in _MODULES for path, make in module.routes(site)}
-    # Related records show each other's readings. Made in a row, they share one worker and its caches.
-    entries = [entry for collection in site.pages.values() for entry in collection.values()]
-    for entry in sorted(entries, key=partial(_lineage, site.registry)):
+    for group in _related_groups(site):
         for module in _RECORD_MODULES:
-            routes.update(module.record_routes(site, entry))
+            routes.update(route for entry in group for route in module.record_routes(site, entry))
     if site.config.url:
         pages = sorted(path.removesuffix("index.html") for path in routes if f"/{path}".endswith("/index.html"))
         routes.update(_sitemaps(site.config.url.rstrip("/"), pages))
     return routes
+
+
+def _related_groups(site: Site) -> Iterator[list[Entry]]:
+    """Related records show each other's readings, so they are made close together, where those are cached.
+
+    Within a group, pages of one kind come in a row, which keeps their code in the processor's caches.
+    """
+    entries = [entry for collection in site.pages.values() for entry in collection.values()]
+    entries.sort(key=partial(_lineage, site.registry))
+    for start in range(0, len(entries), GROUP):
+        yield sorted(entries[start : start + GROUP], key=lambda entry: entry.collection)
 
 
 def _lineage(registry: Registry, entry: Entry) -> tuple[str, ...]:

@@ -31,7 +31,7 @@ def sweep_values(site: Site, sweep_id: str) -> dict[str, Any]:
     return {
         "reading": reading,
         "headlines": [
-            (name, Markup(fragments.figure(best, figure)), unit, best.conditions)
+            fragments.stat(name, Markup(fragments.figure(best, figure)), unit, best.conditions)
             for figure, name, unit, best in headlines
             if best and (figure != "decode_tok_s_total" or best.concurrency != 1)
         ],

@@ -46,10 +46,11 @@ def _environment(overrides: tuple[tuple[str, bytes], ...]) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        cache_size=-1,
         undefined=StrictUndefined,
     )
     templates.filters |= {"number": number, "plural": plural, "outlink": fragments.outlink, "ticks": fragments.ticks}
-    templates.globals |= {"field_tree": field_tree, "tag": fragments.tag}
-    # A template's globals are otherwise a ChainMap, which is slow to copy for each page and each import.
+    templates.globals |= {"field_tree": field_tree, "stat": fragments.stat, "tag": fragments.tag}
+    # A template's globals are otherwise a ChainMap, which is slow to copy for each page.
     templates.make_globals = lambda own: {**templates.globals, **(own or {})}  # type: ignore[method-assign, assignment]
     return templates

@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from inference_index import limits
 from inference_index.config import CONFIG_FILE, Config, parse_config
@@ -63,10 +63,11 @@ def load(tree: Tree, unchanged: Mapping[str, Entry] | None = None) -> Snapshot:
     config = _read_config(tree) if CONFIG_FILE in tree.paths else Config()
     unchanged = unchanged or {}
     with collector_paused():
+        files = [(path, collection) for path in sorted(tree.paths) if (collection := collection_of(path))]
+        # All reading comes before all parsing, which is quicker than taking turns with the kernel.
+        contents = {path: _content(tree, path) for path, _ in files if path not in unchanged}
         entries = [
-            unchanged.get(path) or _read(tree, collection, path, config)
-            for path in sorted(tree.paths)
-            if (collection := collection_of(path))
+            unchanged.get(path) or _entry(collection, path, contents[path], config) for path, collection in files
         ]
         return Snapshot(tree, config, Registry(entries))
 
@@ -85,11 +86,15 @@ def _read_config(tree: Tree) -> Config:
         raise RegistryError(f"{CONFIG_FILE} is not UTF-8. Save it as UTF-8.") from None
 
 
-def _read(tree: Tree, collection: str, path: str, config: Config) -> Entry:
+def _content(tree: Tree, path: str) -> bytes | Finding:
     try:
-        return read_entry(collection, path, tree.read(path, limits.RECORD_BYTES), config)
+        return tree.read(path, limits.RECORD_BYTES)
     except RegistryError as error:
-        entry = read_entry(collection, path, b"", config)
         rule, hint = ("limit", "Split it.") if isinstance(error, TooLarge) else ("unreadable", "Check its permissions.")
-        entry.findings = [Finding(rule, path, "", str(error), hint)]
-        return entry
+        return Finding(rule, path, "", str(error), hint)
+
+
+def _entry(collection: str, path: str, content: bytes | Finding, config: Config) -> Entry:
+    if isinstance(content, Finding):
+        return replace(read_entry(collection, path, b"", config), findings=[content])
+    return read_entry(collection, path, content, config)
