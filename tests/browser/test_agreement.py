@@ -1,4 +1,4 @@
-"""The fit sum and the pairing of points exist in Python and in the browser. The same cases hold them together."""
+"""The fit sum, the pairing of points and the search exist on both sides. The same cases hold them together."""
 
 import json
 from random import Random
@@ -8,7 +8,9 @@ from playwright.sync_api import expect
 
 from fit_cases import CHECKS
 from inference_index.analysis.memory import KV_BYTES
+from inference_index.analysis.search import search, words
 from inference_index.records.geometry import geometry_from_config
+from inference_index.site.chart import SHAPES
 from synthetic import row
 
 FIT = """async ([need, weights]) => {
@@ -91,3 +93,30 @@ def test_the_compare_page_and_the_command_agree(page, publish, registry):
     assert list(map(gist, pairs)) == list(map(gist, printed["pairs"]))
     assert differences == [[each["name"], *each["values"]] for each in printed["differences"]]
     assert all(verdict in json.dumps(pairs) for verdict in ("faster", "slower", "within noise", "too few samples"))
+
+
+def test_the_explorer_and_the_command_search_alike(page, publish, registry):
+    names = [
+        "Qwen3.8-27B RTX 4090 SGLang",
+        "Qwen3-8B RTX 4090 llama.cpp",
+        "Gemma 4 12B M3 Max MLX",
+        "通义 7B H100 vLLM",
+    ]
+    queries = ["4090 qwen 27b", "qwen27b", "sglnag", "gema", "gemmma", "gamma", "llamacpp", "lama-cpp", "409", "m3max"]
+    queries += ["mlz", "gxmmx", "通义", "-", "", "8b", "RTX-4090 sgl", "h100 nothing"]
+    page.goto(f"{publish(registry.root)}explore/")
+    theirs = page.evaluate(
+        """async ([queries, names]) => {
+            const { search, words } = await import("../static/search.js");
+            return queries.map((query) => search(query, names.map(words)));
+        }""",
+        [queries, names],
+    )
+    texts = list(map(words, names))
+    assert theirs == [[text in search(query, set(texts)) for text in texts] for query in queries]
+    assert theirs[:3] == [[True, False, False, False]] * 3
+
+
+def test_built_and_drawn_charts_have_the_same_marks(page, publish, registry):
+    page.goto(f"{publish(registry.root)}explore/")
+    assert page.evaluate("""async () => (await import("../static/chart.js")).SHAPES""") == list(SHAPES)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
+from inference_index.limits import MIB
 from inference_index.records.geometry import Layers
 
 Verdict = Literal["fits", "tight", "no", "unknown"]
-MIB = 1 << 20
 
 # Bytes for each cache element, block scales included.
 KV_BYTES = {

@@ -1,14 +1,13 @@
 """The explorer's filters and order, for the terminal."""
 
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from typing import Any
 
 from inference_index.analysis.prices import current_prices
 from inference_index.analysis.ranking import BANDS, band_of
 from inference_index.analysis.readings import Readings
+from inference_index.analysis.search import search, words
 from inference_index.analysis.table import FIGURES, point_rows
 from inference_index.errors import RegistryError
 from inference_index.records.names import engine_name, matches, precision_name
@@ -30,41 +29,14 @@ class Query:
     currency: str | None = None
 
 
-def search_words(text: str) -> str:
-    """Runs of letters, and numbers, each after a space. search.js splits text the same way."""
-    return "".join(f" {word}" for word in re.findall(r"[^\W\d_]+|\d+", text.lower())) + " "
-
-
 def search_text(row: Row) -> str:
     names = ("model", "hardware", "vendor", "engine", "precision", "model_instance_id", "hardware_id", "sweep_id")
-    return search_words(" ".join(row[name] or "" for name in names))
-
-
-def _found(term: str, texts: set[str]) -> set[str]:
-    """A number is whole, a word may be a beginning; failing that, spaces and a typo are forgiven."""
-    needle = term if term[-2].isdigit() else term.rstrip()
-    hits = {text for text in texts if needle in text} or {
-        t for t in texts if term.replace(" ", "") in t.replace(" ", "")
-    }
-    if hits:
-        return hits
-    known = sorted({word for text in texts for word in text.split()})
-    mended = [
-        word if word.isdigit() else next(iter(get_close_matches(word, known, 1, 0.75)), word) for word in term.split()
-    ]
-    return {text for text in texts if f" {' '.join(mended)} " in text}
-
-
-def _found_in_parts(term: str, texts: set[str]) -> set[str]:
-    """`qwen27b` may mean `qwen 27b`."""
-    parts = [search_words(part) for part in re.split(r"(?<=[a-zA-Z]{3})(?=\d)|-", term) if search_words(part).strip()]
-    return _found(search_words(term), texts) or texts.intersection(*(_found(part, texts) for part in parts))
+    return words(" ".join(row[name] or "" for name in names))
 
 
 def _search(query: str, rows: Sequence[Row]) -> Test:
     by_sweep = {row["sweep_id"]: search_text(row) for row in rows if row["row"] == 1}
-    texts = set(by_sweep.values())
-    kept = texts.intersection(*(_found_in_parts(term, texts) for term in query.split() if search_words(term).strip()))
+    kept = search(query, set(by_sweep.values()))
     return lambda row: by_sweep[row["sweep_id"]] in kept
 
 

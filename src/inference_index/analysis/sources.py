@@ -26,6 +26,11 @@ def repository_url(repository: str) -> str:
     return address.rstrip("/").removesuffix(".git")
 
 
+def commit_link(repository: str | None, commit: str | None) -> str | None:
+    base = web_url(repository_url(repository)) if repository else None
+    return f"{base}/commit/{quote(commit, safe='')}" if base and commit else None
+
+
 class Citation(NamedTuple):
     pointer: str
     kind: str | None
@@ -40,8 +45,7 @@ class Citation(NamedTuple):
 
     @property
     def commit_link(self) -> str | None:
-        base = self.repository_link
-        return f"{base}/commit/{quote(self.commit, safe='')}" if base and self.commit else None
+        return commit_link(self.repository, self.commit)
 
     def path_link(self, path: str) -> str | None:
         base = self.repository_link

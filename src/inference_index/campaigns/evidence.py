@@ -2,13 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any
 
 from inference_index.campaigns.point import Point
 from inference_index.records.loose import text
-from inference_index.records.rows import Outcome, make_row
-
-Row = dict[str, Any]
+from inference_index.records.rows import Outcome, Row, make_row
 
 # Worst first. A retry can only improve a point, so archives can come in any order, and twice.
 MARKERS = ("pending", "fail", "timeout-pass", "pass")

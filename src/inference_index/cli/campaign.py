@@ -7,9 +7,10 @@ from inference_index.campaigns.archive import sha256_of
 from inference_index.campaigns.campaign import Campaign, campaign_ids, read_campaign, tally_text
 from inference_index.campaigns.plan_text import new_plan
 from inference_index.campaigns.run_files import read_run
-from inference_index.cli.deployment_options import contribute, credit_options
+from inference_index.cli.deployment_options import credit_options
 from inference_index.cli.options import COUNTS, format_option, load_root, root_option
 from inference_index.cli.output import echo, echo_json, echo_table, progress, say
+from inference_index.cli.writing import contribute
 from inference_index.contribute.campaigns import (
     add_campaign,
     check_archive,
@@ -20,7 +21,6 @@ from inference_index.contribute.campaigns import (
 )
 from inference_index.contribute.credit import Credit
 from inference_index.contribute.draft import Draft
-from inference_index.contribute.recipes import named_recipe
 from inference_index.measure import protocol
 from inference_index.units import number
 
@@ -56,7 +56,7 @@ def new(
     matrix = protocol.axes(context, output_tokens, concurrency)
 
     def fill(draft: Draft, _: None) -> list[str]:
-        known = [(name, named_recipe(draft, recipe)) for name, recipe in modes]
+        known = [(name, draft.recipe_id(recipe)) for name, recipe in modes]
         add_campaign(draft, campaign_id, new_plan(title or campaign_id, known, *matrix))
         return [campaign_id]
 

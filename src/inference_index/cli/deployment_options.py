@@ -1,46 +1,21 @@
-"""The options and the closing steps that commands which write results share."""
+"""The options that say what was run, and where a result comes from."""
 
-import re
-import sys
 from collections.abc import Callable, Sequence
-from dataclasses import fields, replace
-from datetime import datetime
+from dataclasses import replace
 from functools import wraps
-from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any
 
 import click
 
-from inference_index.analysis.sources import web_url
-from inference_index.cli.options import TOKENS
-from inference_index.cli.output import echo, echo_findings, echo_json, say
+from inference_index.cli.options import ADDRESS, AMOUNT, COUNT, TOKENS, amount
 from inference_index.contribute.credit import RIG_KEYS, Credit
-from inference_index.contribute.draft import Draft, MissingOptions, drafting, stated
+from inference_index.contribute.draft import stated
+from inference_index.contribute.options import DeploymentOptions
 from inference_index.contribute.raw_files import read_bounded
-from inference_index.contribute.recipes import DeploymentOptions
 from inference_index.importers.nvidia_smi import Gpu, read_gpus
-from inference_index.records.credentials import redact
-from inference_index.store.tree import find_root
 
 Decorator = Callable[[Any], Any]
-Options = TypeVar("Options")
 
-
-def number(typed: str) -> float:
-    """Above 0. `24` stays whole, and `8B` or `24GB` may keep its unit."""
-    match = re.fullmatch(r"(?i)([0-9]{1,12}(\.[0-9]+)?) ?(?:b|gi?b|w)?", str(typed).strip())
-    if not match or not float(match[1]):
-        raise click.BadParameter(f"{typed!r} is not a number above 0.")
-    return float(match[1]) if match[2] else int(match[1])
-
-
-def url(typed: str) -> str:
-    if not web_url(typed) or redact(typed) != typed:
-        raise click.BadParameter("give a public address that starts with https:// and holds no credential.")
-    return typed
-
-
-AMOUNT, ADDRESS, COUNT, DATE = number, url, click.IntRange(min=1), click.DateTime(["%Y-%m-%d"])
 
 _DEPLOYMENT = {
     "recipe": click.option(
@@ -81,7 +56,7 @@ _SOURCE = (
     ),
 )
 _RUN = (
-    click.option("--date", type=DATE, metavar="YYYY-MM-DD", help="When it ran."),
+    click.option("--date", type=click.DateTime(["%Y-%m-%d"]), metavar="YYYY-MM-DD", help="When it ran."),
     click.option("--rig", multiple=True, metavar="KEY=VALUE", help=f"One of {', '.join(RIG_KEYS)}. Repeatable."),
     click.option(
         "--nvidia-smi", type=click.File("rb"), help="Saved nvidia-smi output, for the rig's driver and limits."
@@ -105,62 +80,12 @@ def credit_options(*, run: bool = True) -> Decorator:
     def collect(given: dict[str, Any]) -> None:
         credit = Credit(*(given.pop(f"source_{name}") for name in ("url", "repository", "commit", "path")))
         if run:
-            rig = _rig(given.pop("rig"), first_gpu(given.pop("nvidia_smi")))
-            credit = replace(credit, date=day(given.pop("date")), rig=rig)
+            file, date = given.pop("nvidia_smi"), given.pop("date")
+            rig = _rig(given.pop("rig"), read_gpus(read_bounded(file))[0] if file else None)
+            credit = replace(credit, date=date and date.date().isoformat(), rig=rig)
         given["credit"] = credit
 
     return _grouped(_SOURCE + _RUN if run else _SOURCE, collect)
-
-
-def day(moment: datetime | None) -> str | None:
-    return moment.date().isoformat() if moment else None
-
-
-def first_gpu(file: BinaryIO | None) -> Gpu | None:
-    return read_gpus(read_bounded(file))[0] if file else None
-
-
-def contribute(
-    root: Path | None, options: Options, fill: Callable[[Draft, Options], Sequence[str]], output: str = "text"
-) -> None:
-    """Fill a draft, save it, and print the ids that `fill` returns. On a terminal, ask for missing options first.
-
-    `options` is a dataclass whose fields are named after the options.
-    """
-    root = find_root(root)
-    while True:
-        try:
-            with drafting(root) as draft:
-                ids = fill(draft, options)
-                saved = draft.save()
-            break
-        except MissingOptions as missing:  # asked outside the lock, so that a pause holds up no one
-            options = ask(options, missing)
-    warnings = list(dict.fromkeys(draft.warnings))
-    if output == "json":
-        findings = [finding.to_json() for finding in saved.findings]
-        echo_json({"ids": ids, "written": saved.paths, "warnings": warnings, "findings": findings})
-        return
-    for warning in warnings:
-        say(f"Warning: {warning}")
-    echo_findings(saved.findings, err=True)
-    say("\n".join(f"Wrote {path}" for path in saved.paths) or "Nothing changed.")
-    for record_id in ids:
-        echo(record_id)
-
-
-def ask(options: Options, missing: MissingOptions) -> Options:
-    """The options with the missing ones filled in. A script gets the list, as wrong usage."""
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
-        raise click.UsageError(str(missing))
-    types = {flag: param.type for param in click.get_current_context().command.params for flag in param.opts}
-    names = {each.name for each in fields(options)}  # type: ignore[arg-type]
-    answers = {}
-    for flag, meaning in missing.wanted.items():
-        if (name := flag.lstrip("-").replace("-", "_")) not in names:
-            raise click.UsageError(str(missing))
-        answers[name] = click.prompt(f"{flag}: {meaning}", type=types.get(flag), err=True)
-    return replace(options, **answers)  # type: ignore[type-var]
 
 
 def _grouped(options: Sequence[Decorator], collect: Callable[[dict[str, Any]], None]) -> Decorator:
@@ -183,5 +108,5 @@ def _rig(pairs: Sequence[str], gpu: Gpu | None) -> dict[str, Any]:
         key, _, value = (part.strip() for part in pair.partition("="))
         if key not in RIG_KEYS or not value:
             raise click.BadParameter(f"write KEY=VALUE, with one of {', '.join(RIG_KEYS)}.", param_hint="--rig")
-        rig[key] = number(value) if key in ("ram_gb", "power_limit_w") else value
+        rig[key] = amount(value) if key in ("ram_gb", "power_limit_w") else value
     return rig

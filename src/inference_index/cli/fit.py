@@ -1,5 +1,4 @@
 import json
-import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -7,18 +6,23 @@ import click
 
 from inference_index.analysis import fit
 from inference_index.analysis.memory import KV_BYTES, Need
+from inference_index.analysis.runs import Run, known_dtype, model_runs
 from inference_index.checks.run import read
-from inference_index.cli.options import AMOUNT, TOKENS, format_option, load_root, root_option
-from inference_index.cli.output import echo, echo_json, echo_table, one_line, say
+from inference_index.cli.fit_text import echo_answer
+from inference_index.cli.options import AMOUNT, TOKENS, amount, format_option, load_root, root_option
+from inference_index.cli.output import echo_json, say
 from inference_index.errors import RegistryError
 from inference_index.records.geometry import geometry_from_config
 from inference_index.records.loose import mapping
 from inference_index.records.names import engine_name, matches, pick
 from inference_index.records.registry import Registry
-from inference_index.units import DASH, number, plural
 
 _COUNT = click.IntRange(1, 1_000_000)
-_BAR = 48
+
+
+def gigabytes(typed: str) -> float:
+    """0 stands for none."""
+    return 0 if typed in ("0", "0.0") else amount(typed)
 
 
 @click.command("fit")
@@ -31,8 +35,10 @@ _BAR = 48
 @click.option("--kv-dtype", metavar="TYPE", help=f"The cache's type: {', '.join(KV_BYTES)}.  [default: f16]")
 @click.option("--concurrency", type=_COUNT, default=1, help="Sequences at once.")
 @click.option("--devices", type=_COUNT, default=1, help="How many of that device.")
-@click.option("--weights-gb", type=AMOUNT, help="The weights' size in decimal GB.  [default: each known set]")
-@click.option("--draft-gb", type=AMOUNT, default=0, help="A draft model's size in decimal GB.")
+@click.option("--weights-gb", type=gigabytes, help="The weights' size in decimal GB.  [default: each known set]")
+@click.option(
+    "--draft-gb", type=gigabytes, default="0", help="A draft model's size in decimal GB."
+)
 @click.option("--engine", metavar="NAME", help="Engines differ in how they hold sliding windows and split devices.")
 @click.option("--ubatch", type=_COUNT, help="llama.cpp's micro-batch.  [default: 512]")
 @format_option("text", "json")
@@ -52,10 +58,10 @@ def command(
     """Say whether a model fits a card at a context: what runs have shown, then an estimate."""
     if not ((hardware or memory_gb) and (model or config) and asked["context"]):
         raise click.UsageError("Give --hardware or --memory-gb, --model or --config, and a --context above 0.")
-    if (dtype := fit.kv_dtype(kv_dtype or "f16")) not in KV_BYTES:
+    if (dtype := known_dtype(kv_dtype or "f16")) not in KV_BYTES:
         raise click.BadParameter(f"use one of {', '.join(KV_BYTES)}.", param_hint="--kv-dtype")
     hardware_id, shape = None, _shape_from(config) if config else None
-    runs: list[fit.Run] = []
+    runs: list[Run] = []
     sets: list[fit.WeightSet] = []
     if hardware or model:
         readings = read(load_root(root))
@@ -65,7 +71,7 @@ def command(
             memory_gb = memory_gb or registry.hardware[hardware_id].memory["vram_gb"]
         if model:
             model_id = _pick(model, registry.names("model"), "model", "--config")
-            runs, sets = fit.model_runs(readings, model_id), fit.weight_sets(readings, model_id)
+            runs, sets = model_runs(readings, model_id), fit.weight_sets(readings, model_id)
             shape = shape or fit.shape_of(readings, model_id)
     assert shape and memory_gb
     if weights_gb or not sets:
@@ -76,7 +82,7 @@ def command(
     if output == "json":
         echo_json(answer)
     else:
-        _echo_answer(answer, need, hardware_id)
+        echo_answer(answer, need, hardware_id)
 
 
 def _pick_card(typed: str, registry: Registry) -> str:
@@ -103,60 +109,3 @@ def _shape_from(config: Path) -> fit.Shape:
     except (ValueError, RecursionError) as error:
         raise RegistryError(f"{config} is not JSON: {error}") from None
     return fit.Shape(geometry["layers"], geometry["unsupported"], geometry["max_context_tokens"])
-
-
-def _echo_answer(answer: dict[str, Any], need: Need, hardware_id: str | None) -> None:
-    card = (
-        f"{need.devices} × " * (need.devices > 1)
-        + f"{number(need.memory_gib)} GiB"
-        + (f" ({hardware_id})" if hardware_id else "")
-    )
-    echo(f"{plural(need.context, 'token')} × {plural(need.concurrency, 'sequence')}, {need.kv_dtype} cache, on {card}")
-    echo(f"Verdict: {answer['verdict']}" + (", with the best weights" if len(answer["weights"]) > 1 else ""))
-    if need.context > (answer["model_max_context_tokens"] or need.context):
-        echo(f"The model is made for at most {number(answer['model_max_context_tokens'])} tokens.")
-    for same_card, heading in ((True, "Runs on this card"), (False, "Runs on other cards with the same memory")):
-        if runs := [run for run in answer["evidence"] if run["same_card"] == same_card]:
-            echo(f"\n{heading}")
-            for run in runs:
-                _echo_run(run)
-    if answer["unknown_because"]:
-        echo(f"\nThe cache cannot be computed: {answer['unknown_because']}. Try --config with the model's config.json.")
-    else:
-        state = f", and {number(answer['recurrent_state_mib'], 2)} MiB of recurrent state" * bool(
-            answer["recurrent_state_mib"]
-        )
-        echo(f"\nEstimate: ≈ {answer['kv_cache_mib']:,.2f} MiB of cache{state}")
-    for weights in answer["weights"]:
-        _echo_weights(weights, answer["capacity_mib"])
-    if answer["ways_out"] and any(weights["verdict"] in ("tight", "no") for weights in answer["weights"]):
-        echo()
-        echo_table(
-            ["Way out", "Saves up to MiB"], [[way["change"], number(way["saves_mib"], 0)] for way in answer["ways_out"]]
-        )
-
-
-def _echo_run(run: dict[str, Any]) -> None:
-    configured = f"Configured for {number(run['configured'])} tokens." if run["configured"] else None
-    echo(f"\n  {fit.KINDS[run['kind']]}: {one_line(run['title'])}\n    {run['recipe']}")
-    said = one_line(" ".join(filter(None, (run["text"], configured, run["description"]))))
-    echo(textwrap.indent("\n".join(filter(None, (textwrap.fill(said, 104), run["command"]))), "    "))
-
-
-def _echo_weights(weights: dict[str, Any], capacity: float) -> None:
-    size = f"{number(weights['size_gb'], 2)} GB" if weights["size_gb"] else "size unknown; give --weights-gb"
-    basis = f" (measured; the estimate says {weights['estimate']})" if weights["measured"] else ""
-    echo(f"\n{one_line(weights['name'])} ({size}): {weights['verdict']}{basis}")
-    if "parts" not in weights:
-        return
-    least, most = weights["least_mib"], weights["most_mib"]
-    sure, possible, limit = (round(_BAR * mib / max(most, capacity)) for mib in (least, most, capacity))
-    bar = ("#" * sure).ljust(possible, "~").ljust(_BAR)
-    echo(f"  [{bar[:limit]}|{bar[limit:]}]  ≈ {number(least, 0)}–{number(most, 0)} of {number(capacity, 0)} MiB")
-    for part in weights["parts"]:
-        amounts = dict.fromkeys(number(part[key], 0) for key in ("least_mib", "most_mib"))
-        echo(f"  {'–'.join(amounts):>13} MiB  {part['name']}")
-    fits, tight = (
-        number(weights[key]) if weights[key] else DASH for key in ("largest_context", "largest_tight_context")
-    )
-    echo(f"  Largest context: {fits} fits, {tight} is tight")

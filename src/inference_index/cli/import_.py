@@ -5,13 +5,14 @@ from typing import Literal
 
 import click
 
-from inference_index.cli.deployment_options import COUNT, contribute, credit_options, deployment_options
-from inference_index.cli.options import format_option, root_option
+from inference_index.cli.deployment_options import credit_options, deployment_options
+from inference_index.cli.options import COUNT, format_option, root_option
 from inference_index.cli.output import echo, echo_json, echo_table, say
+from inference_index.cli.writing import contribute
 from inference_index.contribute.credit import Credit
 from inference_index.contribute.draft import Draft
+from inference_index.contribute.options import DeploymentOptions
 from inference_index.contribute.raw_files import Merged, read_files, sweeps_in
-from inference_index.contribute.recipes import DeploymentOptions
 from inference_index.contribute.results import Labels, add_results
 from inference_index.importers import TOOLS, ReadOptions, TrainingRun
 from inference_index.records.rows import V1_FIGURES

@@ -3,11 +3,11 @@ from pathlib import Path
 import click
 
 from inference_index.analysis.sweep import STANDINGS
-from inference_index.cli.options import load_root, root_option
+from inference_index.cli.options import ADDRESS, root_option
 from inference_index.cli.output import echo
+from inference_index.contribute.draft import drafting
 from inference_index.contribute.mark import mark_sweep
 from inference_index.store.tree import find_root
-from inference_index.store.write import locked, write_files
 
 
 @click.command("mark")
@@ -15,7 +15,7 @@ from inference_index.store.write import locked, write_files
 @click.argument("state", type=click.Choice([*STANDINGS, "current"]))
 @root_option
 @click.option("--reason", help="Why; the sweep's page shows it.")
-@click.option("--link", metavar="URL", help="The discussion, or the result that replaces it.")
+@click.option("--link", type=ADDRESS, help="The discussion, or the result that replaces it.")
 def command(sweep: str, state: str, root: Path | None, reason: str | None, link: str | None) -> None:
     """Mark a sweep disputed, superseded or historical; `current` takes the mark away.
 
@@ -23,9 +23,7 @@ def command(sweep: str, state: str, root: Path | None, reason: str | None, link:
     """
     if state != "current" and not reason:
         raise click.UsageError("Say why with --reason.")
-    root = find_root(root)
-    with locked(root):
-        registry = load_root(root).registry
-        sweep_id = registry.find_readable(sweep, "speed-sweep")
-        write_files(root, mark_sweep(registry, sweep_id, None if state == "current" else state, reason, link))
+    with drafting(find_root(root)) as draft:
+        sweep_id = mark_sweep(draft, sweep, None if state == "current" else state, reason, link)
+        draft.save()
     echo(f"`{sweep_id}` is {state}.")

@@ -7,13 +7,14 @@ from rich.console import Console
 
 from inference_index.campaigns.campaign import READINGS
 from inference_index.campaigns.point import Point
-from inference_index.cli.deployment_options import ask, credit_options, deployment_options
+from inference_index.cli.deployment_options import credit_options, deployment_options
 from inference_index.cli.options import COUNTS, format_option, load_root, root_option
 from inference_index.cli.output import echo, echo_findings, echo_json, say
+from inference_index.cli.writing import ask
 from inference_index.contribute.campaigns import runnable_campaign
 from inference_index.contribute.credit import Credit
 from inference_index.contribute.draft import Data, MissingOptions, Saved
-from inference_index.contribute.recipes import DeploymentOptions
+from inference_index.contribute.options import DeploymentOptions
 from inference_index.errors import RegistryError
 from inference_index.measure import protocol
 from inference_index.measure.client import API_KEY_VARIABLES, Client, ServerDown

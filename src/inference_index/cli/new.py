@@ -5,22 +5,17 @@ from typing import Any, BinaryIO
 import click
 
 from inference_index import limits
-from inference_index.cli.deployment_options import (
-    ADDRESS,
-    AMOUNT,
-    ask,
-    contribute,
-    credit_options,
-    deployment_options,
-)
-from inference_index.cli.options import format_option, root_option
+from inference_index.cli.deployment_options import credit_options, deployment_options
+from inference_index.cli.options import ADDRESS, AMOUNT, amount, format_option, root_option
+from inference_index.cli.writing import ask, contribute
 from inference_index.contribute.credit import Credit
 from inference_index.contribute.draft import Data, Draft, MissingOptions
 from inference_index.contribute.hardware import Device, add_price, describe, devices_in, find_hardware
 from inference_index.contribute.hub import ask_hub
 from inference_index.contribute.models import Weights, add_model, hub_name, is_repository
+from inference_index.contribute.options import DeploymentOptions
 from inference_index.contribute.raw_files import read_bounded
-from inference_index.contribute.recipes import DeploymentOptions, find_recipe
+from inference_index.contribute.recipes import find_recipe
 from inference_index.errors import RegistryError
 from inference_index.importers.nvidia_smi import read_gpus
 from inference_index.records.jsontext import parse
@@ -29,7 +24,7 @@ from inference_index.store.tree import find_root
 
 def _bandwidth(typed: str) -> float | Data:
     low, dash, high = typed.partition("-")
-    return {"min": AMOUNT(low), "max": AMOUNT(high)} if dash else AMOUNT(typed)
+    return {"min": amount(low), "max": amount(high)} if dash else amount(typed)
 
 
 @click.group("new")
@@ -82,8 +77,8 @@ def hardware(
             ids.append(find_hardware(draft, device, credit, whole=True))
             describe(draft, ids[-1], device, credit)
             if price:
-                amount, currency, url = price
-                terms = {"amount": amount, "currency": currency.upper(), "kind": price_kind, "as_of": price_date}
+                cost, currency, url = price
+                terms = {"amount": cost, "currency": currency.upper(), "kind": price_kind, "as_of": price_date}
                 add_price(draft, ids[-1], terms, url)
         return ids
 

@@ -9,8 +9,10 @@ from typing import Any
 
 import click
 
+from inference_index.analysis.sources import web_url
 from inference_index.checks.run import Audit, audit
 from inference_index.errors import RegistryError
+from inference_index.records.credentials import redact
 from inference_index.store.load import Snapshot, collector_paused, load
 from inference_index.store.tree import FolderTree, Tree, find_root
 from inference_index.units import parse_tokens
@@ -43,14 +45,22 @@ def counts(text: str) -> tuple[int, ...]:
     return tuple(map(tokens, parts))
 
 
-def amount(text: str | float) -> float:
-    if not re.fullmatch(r"\d{1,9}(?:\.\d*)?|\.\d+", str(text)):
-        raise click.BadParameter(f"{text!r} is not a plain number such as 16 or 1.1.")
-    return float(text)
+def amount(typed: str) -> float:
+    """Above 0. `24` stays whole, and `8B` or `24GB` may keep its unit."""
+    match = re.fullmatch(r"(?i)([0-9]{0,12}(\.[0-9]+)?) ?(?:b|gi?b|w)?", str(typed).strip())
+    if not (match and match[1] and float(match[1])):
+        raise click.BadParameter(f"{typed!r} is not a number above 0.")
+    return float(match[1]) if match[2] else int(match[1])
 
 
-TOKENS, COUNTS = click.types.FuncParamType(tokens), click.types.FuncParamType(counts)
-AMOUNT = click.types.FuncParamType(amount)
+def url(typed: str) -> str:
+    if not web_url(typed) or redact(typed) != typed:
+        raise click.BadParameter("give a public address that starts with https:// and holds no credential.")
+    return typed
+
+
+TOKENS, COUNTS, AMOUNT, ADDRESS = map(click.types.FuncParamType, (tokens, counts, amount, url))
+COUNT = click.IntRange(min=1)
 
 
 def load_root(root: Path | None) -> Snapshot:

@@ -2,12 +2,13 @@ from pathlib import Path
 
 import click
 
-from inference_index.cli.deployment_options import AMOUNT, COUNT, contribute, credit_options, deployment_options
-from inference_index.cli.options import TOKENS, format_option, root_option
+from inference_index.cli.deployment_options import credit_options, deployment_options
+from inference_index.cli.options import AMOUNT, COUNT, TOKENS, format_option, root_option
 from inference_index.cli.output import say
+from inference_index.cli.writing import contribute
 from inference_index.contribute.credit import Credit
 from inference_index.contribute.draft import Draft
-from inference_index.contribute.recipes import DeploymentOptions, engine_block, named_recipe
+from inference_index.contribute.options import DeploymentOptions, engine_block
 from inference_index.contribute.sweeps import add_report
 from inference_index.records.rows import Outcome
 
@@ -43,7 +44,7 @@ def command(
     def fill(draft: Draft, options: DeploymentOptions) -> list[str]:
         report = add_report(
             draft,
-            named_recipe(draft, recipe_id),
+            draft.recipe_id(recipe_id),
             outcome,
             credit,
             context=context,

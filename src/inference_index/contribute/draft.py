@@ -62,6 +62,9 @@ class Draft:
             raise RegistryError(f"The {noun} `{record_id}` is missing or broken. See `index validate`.")
         return self.snapshot.registry.stored(collection, record_id)
 
+    def recipe_id(self, typed: str) -> str:
+        return self.snapshot.registry.find_readable(typed, "recipe")
+
     def all(self, collection: str) -> dict[str, Data]:
         """The fields of each readable record, to search without parsing every file again."""
         entries = self.snapshot.registry.by_id[collection].values()

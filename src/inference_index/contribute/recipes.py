@@ -1,15 +1,15 @@
 """From what a contributor says was run to a recipe, with every record that it needs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TypeVar
 
-from inference_index.analysis.sources import repository_url
 from inference_index.analysis.status import image_digest
 from inference_index.contribute.command import Command, parse_command
 from inference_index.contribute.credit import Credit
+from inference_index.contribute.disagreements import disagreements
 from inference_index.contribute.draft import Data, Draft, MissingOptions, stated
-from inference_index.contribute.hardware import Device, find_hardware, same_device
+from inference_index.contribute.hardware import Device, find_hardware
 from inference_index.contribute.models import (
     HUB,
     Weights,
@@ -19,60 +19,22 @@ from inference_index.contribute.models import (
     is_repository,
     repository_of,
 )
-from inference_index.errors import RegistryError
-from inference_index.findings import did_you_mean
+from inference_index.contribute.options import UNSTATED, DeploymentOptions, engine_block
 from inference_index.importers.result import Setup
-from inference_index.records.names import engine_name, precision_name, slug
+from inference_index.records.names import engine_name, slug
 
 T = TypeVar("T")
 _GGUF_ENGINES = ("llama.cpp", "ik_llama.cpp", "Ollama")
-_NOTHING = Setup(tool="")
 
 
-@dataclass(frozen=True)
-class DeploymentOptions:
-    """A recipe's id, or the parts of one. Each field is the command-line option of that name."""
-
-    recipe: str | None = None
-    hardware: str | None = None
-    devices: int | None = None
-    vram_gb: float | None = None
-    vendor: str | None = None
-    model: str | None = None
-    base_model: str | None = None
-    revision: str | None = None
-    params: float | None = None
-    active_params: float | None = None
-    precision: str | None = None
-    weights_gb: float | None = None
-    engine: str | None = None
-    engine_version: str | None = None
-    engine_repository: str | None = None
-    engine_commit: str | None = None
-    engine_fork: str | None = None
-    command: str | None = None
-    max_context: int | None = None
-    kv_type: str | None = None
-    speculation: str | None = None
-    draft_tokens: int | None = None
-    variant: str | None = None
-    description: str | None = None
-
-
-def find_recipe(draft: Draft, options: DeploymentOptions, credit: Credit | None = None, setup: Setup = _NOTHING) -> str:
+def find_recipe(draft: Draft, options: DeploymentOptions, credit: Credit | None = None, setup: Setup = UNSTATED) -> str:
     """The recipe's id, with any new records put in the draft.
 
     `setup` is what a file or a server states; options win over it. MissingOptions lists all that neither gives.
     """
     credit = credit or Credit()
-    recipe_id = named_recipe(draft, options.recipe) if options.recipe else _match(draft, options, credit, setup)
-    draft.warnings += _disagreements(draft, draft.get("recipe", recipe_id), setup)
-    return recipe_id
-
-
-def named_recipe(draft: Draft, recipe_id: str) -> str:
-    if not draft.has("recipe", recipe_id):
-        raise RegistryError(f"There is no recipe `{recipe_id}`. {did_you_mean(recipe_id, draft.all('recipe'))}".strip())
+    recipe_id = draft.recipe_id(options.recipe) if options.recipe else _match(draft, options, credit, setup)
+    draft.warnings += disagreements(draft, draft.get("recipe", recipe_id), setup)
     return recipe_id
 
 
@@ -89,18 +51,6 @@ def find_device(draft: Draft, options: DeploymentOptions, credit: Credit, name: 
             {"--hardware": 'the device, such as "RTX 4090"' + (f"; the file has {name}" if name else "")}
         )
     return find_hardware(draft, Device(name, options.vram_gb, mib, options.vendor), credit, whole=True)
-
-
-def engine_block(options: DeploymentOptions, setup: Setup = _NOTHING) -> Data:
-    """The build that ran, as far as it is stated."""
-    return stated(
-        {
-            "version": options.engine_version or setup.engine_version,
-            "repository": options.engine_repository and repository_url(options.engine_repository),
-            "commit": options.engine_commit or setup.engine_commit,
-            "fork": options.engine_fork and repository_url(options.engine_fork),
-        }
-    )
 
 
 def _match(draft: Draft, options: DeploymentOptions, credit: Credit, setup: Setup) -> str:
@@ -234,24 +184,3 @@ def _create(draft: Draft, wanted: Data, description: str | None, credit: Credit)
         "facts": {},
     }
     return draft.put("recipe", record | stated({"description": description}))
-
-
-def _disagreements(draft: Draft, recipe: Data, setup: Setup) -> list[str]:
-    """Where a file states something other than the recipe that its rows go to."""
-    device, instance = (
-        draft.get("hardware", recipe["hardware_id"]),
-        draft.get("model-instance", recipe["model_instance_id"]),
-    )
-    precision, params = instance["weights"]["precision"], draft.get("model", instance["model_id"])["params"]
-    found = []
-    if setup.device and not same_device(setup.device, device):
-        found.append((setup.device, device["name"]))
-    if setup.device_count and setup.device_count != recipe["hardware_count"]:
-        found.append((f"{setup.device_count} devices", recipe["hardware_count"]))
-    if setup.precision and precision and precision_name(setup.precision) != precision_name(precision):
-        found.append((setup.precision, precision))
-    if setup.params_b and params and not 0.8 < setup.params_b / params < 1.25:
-        found.append((f"{setup.params_b:g}B parameters", f"{params:g}B"))
-    if setup.engine and engine_name(setup.engine) != engine_name(recipe["engine"]["name"]):
-        found.append((setup.engine, recipe["engine"]["name"]))
-    return [f"The run states {ours}, but the recipe `{recipe['id']}` has {theirs}." for ours, theirs in found]

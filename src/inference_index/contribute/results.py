@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from inference_index.contribute.credit import Credit
 from inference_index.contribute.draft import Data, Draft, stated
+from inference_index.contribute.options import DeploymentOptions, engine_block
 from inference_index.contribute.raw_files import Merged, RawFile, listing, merge
-from inference_index.contribute.recipes import DeploymentOptions, engine_block, find_device, find_recipe
+from inference_index.contribute.recipes import find_device, find_recipe
 from inference_index.contribute.sweeps import add_sweep, sweep_source
 from inference_index.errors import RegistryError
 from inference_index.importers import Setup, Sweep, TrainingRun
@@ -33,7 +34,10 @@ def add_results(
     ids, fresh = [], []
     for file, part in (part for each in sweeps for part in each.parts):
         if earlier := _imported_before(draft, file, part):
-            draft.warnings.append(f"{file.name}: already imported as `{earlier}`.")
+            draft.warnings.append(
+                f"{file.name}: already imported as `{earlier}`. To import it with other options, first delete that"
+                " sweep and take it off its recipe's speed_sweep_ids."
+            )
             ids.append(earlier)
         else:
             fresh.append((file, part))

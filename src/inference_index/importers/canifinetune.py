@@ -5,7 +5,8 @@ from typing import Any
 
 from inference_index.importers.result import Item, ReadOptions, TrainingRun
 from inference_index.importers.source import Source
-from inference_index.importers.values import count, day, dig, figure, mapping, model_name, plain, scaled, settings
+from inference_index.importers.values import count, day, dig, figure, model_name, plain, scaled, settings
+from inference_index.records.loose import mapping
 
 _CONFIG = (
     *("lora_rank", "lora_alpha", "lora_target_scope", "optimizer", "base_dtype", "quantization"),

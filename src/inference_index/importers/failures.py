@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from inference_index.importers.result import Item, Point, Row
+from inference_index.importers.result import Item, Point
 from inference_index.importers.source import Source
-from inference_index.records.rows import Outcome, make_row
+from inference_index.records.rows import Outcome, Row, make_row
 
 # Each is worded as a program prints it, so that a model's reply about memory does not match.
 _SIGNS: tuple[tuple[Outcome, str, str], ...] = (

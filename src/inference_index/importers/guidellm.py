@@ -6,7 +6,8 @@ from typing import Any
 from inference_index.importers.load_test import load_test_row
 from inference_index.importers.result import Item, Point, ReadOptions, Setup
 from inference_index.importers.source import Source
-from inference_index.importers.values import count, day, dig, figure, mapping, model_name, objects, plain, whole
+from inference_index.importers.values import count, day, dig, figure, model_name, objects, plain, whole
+from inference_index.records.loose import mapping
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Item]:

@@ -8,10 +8,10 @@ from typing import Any
 from inference_index.importers import llama_cpp
 from inference_index.importers.grids import take_grids
 from inference_index.importers.one_stream import one_stream_row
-from inference_index.importers.result import Item, Point, ReadOptions, Row
+from inference_index.importers.result import Item, Point, ReadOptions
 from inference_index.importers.source import Source
 from inference_index.importers.values import count, figure, ratio, scaled, settings, whole
-from inference_index.records.rows import make_row
+from inference_index.records.rows import Row, make_row
 
 _JSON_NAMES = {
     "PP": "pp",

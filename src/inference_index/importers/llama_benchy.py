@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from inference_index.importers.grids import Grid, take_grids
-from inference_index.importers.result import Item, Point, ReadOptions, Row, Setup
+from inference_index.importers.result import Item, Point, ReadOptions, Setup
 from inference_index.importers.source import Document, Source
 from inference_index.importers.values import (
     count,
@@ -21,7 +21,7 @@ from inference_index.importers.values import (
     spread,
     whole,
 )
-from inference_index.records.rows import make_row
+from inference_index.records.rows import Row, make_row
 
 TOOL = "llama-benchy"
 # Any one of these tells its table from llama-bench's. People cut the others to fit a page.

@@ -1,8 +1,7 @@
 """The row of a load generator that reports statistics over its requests: GuideLLM, AIPerf and genai-perf."""
 
-from inference_index.importers.result import Row
 from inference_index.importers.values import count, ratio
-from inference_index.records.rows import make_row
+from inference_index.records.rows import Row, make_row
 
 
 def load_test_row(

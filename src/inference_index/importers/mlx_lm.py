@@ -6,10 +6,10 @@ from statistics import fmean, stdev
 from typing import Any
 
 from inference_index.importers.blocks import labelled_blocks
-from inference_index.importers.result import Item, Point, ReadOptions, Row, Setup
+from inference_index.importers.result import Item, Point, ReadOptions, Setup
 from inference_index.importers.source import Source
 from inference_index.importers.values import count, figure, model_name, plain, ratio, scaled
-from inference_index.records.rows import make_row
+from inference_index.records.rows import Row, make_row
 from inference_index.units import GIB
 
 _GENERATE = r"\b(Prompt|Generation|Peak memory): (\d.{0,40}(?:tokens-per-sec|GB))"

@@ -1,8 +1,7 @@
 """The speeds of a single request, where a total and a per-stream rate are the same thing."""
 
-from inference_index.importers.result import Row
 from inference_index.importers.values import cache_state, count
-from inference_index.records.rows import make_row
+from inference_index.records.rows import Row, make_row
 
 
 def one_stream_row(

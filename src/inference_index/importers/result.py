@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-Row = dict[str, Any]
+from inference_index.records.rows import Row
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from inference_index.importers.result import Item, Point, ReadOptions, Row, Setup
+from inference_index.importers.result import Item, Point, ReadOptions, Setup
 from inference_index.importers.source import Document, Source
 from inference_index.importers.values import cache_state, count, day, dig, figure, length, number, ratio, whole
-from inference_index.records.rows import make_row
+from inference_index.records.rows import Row, make_row
 
 Run = dict[str, Any]
 

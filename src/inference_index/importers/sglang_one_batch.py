@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from inference_index.importers.result import Item, Point, ReadOptions, Row, Setup
+from inference_index.importers.result import Item, Point, ReadOptions, Setup
 from inference_index.importers.source import Source
 from inference_index.importers.values import count, figure, plain, ratio, scaled
-from inference_index.records.rows import make_row
+from inference_index.records.rows import Row, make_row
 
 
 def read(source: Source, options: ReadOptions) -> Iterator[Item]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from inference_index.importers import serving
 from inference_index.importers.result import Item, ReadOptions, Setup
 from inference_index.importers.source import Source
-from inference_index.importers.values import count, figure, mapping, model_name, plain, settings
+from inference_index.importers.values import count, figure, model_name, plain, settings
+from inference_index.records.loose import mapping
 
 _ENGINES = {"sglang": "sglang", "vllm": "vllm", "lmdeploy": "lmdeploy", "trt": "tensorrt-llm"}
 _FLAGS = (

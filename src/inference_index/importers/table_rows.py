@@ -3,10 +3,9 @@
 import re
 from typing import Any
 
-from inference_index.importers.result import Row
 from inference_index.importers.table_columns import SPEEDS
 from inference_index.importers.values import cache_state, count, figure, ratio
-from inference_index.records.rows import Outcome, make_row
+from inference_index.records.rows import Outcome, Row, make_row
 
 # The first that matches stands, so the cross of "❌ OOM" yields to its word.
 _OUTCOMES: dict[Outcome, str] = {

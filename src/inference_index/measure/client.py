@@ -13,6 +13,7 @@ from typing import Any, Self
 import httpx
 
 from inference_index.errors import RegistryError
+from inference_index.importers.values import plain
 from inference_index.measure.protocol import TIMEOUT_S
 from inference_index.measure.reply import DONE, Fault, Reply, http_fault, read_stream
 
@@ -23,7 +24,6 @@ _VERSION_FIELDS = {"props": "build_info", "version": "version", "get_server_info
 _QUERY_TIMEOUT_S = 30.0
 _CONNECT_WAIT_S = 2.0
 _MESSAGE_CHARS = 240
-_PRIVATE = re.compile(r"\w+://\S+|\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?|(?<!\w)(?:[A-Za-z]:|~)?(?:[/\\][^\s/\\]+){2,}")
 
 
 class ServerDown(RegistryError):
@@ -161,7 +161,7 @@ class Client:
         """A server's words go into records, so keys, addresses and paths come out first."""
         if self._api_key:
             text = text.replace(self._api_key, "…")
-        text = _PRIVATE.sub("…", " ".join(text.split())[: 4 * _MESSAGE_CHARS])
+        text = plain(text) or ""
         return re.sub(rf"\b{re.escape(self.url.host)}\b(:\d+)?", "…", text)[:_MESSAGE_CHARS]
 
 

@@ -10,7 +10,8 @@ from inference_index.campaigns.point import Point
 from inference_index.contribute.campaigns import INGESTED, put_results, runnable_campaign
 from inference_index.contribute.credit import Credit
 from inference_index.contribute.draft import Data, Draft, Saved, drafting, stated
-from inference_index.contribute.recipes import DeploymentOptions, find_recipe
+from inference_index.contribute.options import DeploymentOptions
+from inference_index.contribute.recipes import find_recipe
 from inference_index.contribute.sweeps import add_sweep, sweep_source
 from inference_index.errors import RegistryError
 from inference_index.importers import Setup

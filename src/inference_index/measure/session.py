@@ -8,7 +8,8 @@ from inference_index.campaigns.point import Point
 from inference_index.contribute.credit import Credit
 from inference_index.contribute.draft import Data, Draft, Saved, drafting, stated
 from inference_index.contribute.hardware import same_device
-from inference_index.contribute.recipes import DeploymentOptions, engine_block, find_recipe
+from inference_index.contribute.options import DeploymentOptions, engine_block
+from inference_index.contribute.recipes import find_recipe
 from inference_index.importers import Setup
 from inference_index.measure.client import Client
 from inference_index.measure.gpu import Gpus

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, TypedDict, Unpack
 
+Row = dict[str, Any]
 Outcome = Literal["ok", "oom", "timeout", "refused", "failed", "not_run"]
 
 
@@ -49,7 +50,7 @@ V1_FIGURES = (
 )
 
 
-def make_row(**fields: Unpack[RowFields]) -> dict[str, Any]:
+def make_row(**fields: Unpack[RowFields]) -> Row:
     """A strict v1 row: every v1 column is present, and our own keys only where they have a value."""
     stated = {key: value for key, value in fields.items() if value is not None}
     return dict.fromkeys(V1_FIGURES) | {"status": "observed", "outcome": "ok"} | stated

@@ -15,7 +15,7 @@ from inference_index.units import number
 WIDTH, HEIGHT = 360, 240
 LEFT, RIGHT, TOP, BOTTOM = 62, 342, 12, 198
 _LOG_RATIO = 30
-_SHAPES = (
+SHAPES = (
     "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
     "m-3.5-3.5h7v7h-7z",
     "m0-5l4.5 8h-9z",
@@ -25,7 +25,7 @@ _SHAPES = (
     "m-4-4.5l8 4.5-8 4.5z",
     "m4-4.5l-8 4.5 8 4.5z",
 )
-MAX_SERIES = len(_SHAPES)
+MAX_SERIES = len(SHAPES)
 
 
 class Mark(NamedTuple):
@@ -129,7 +129,7 @@ def _frame(x: Axis, y: Axis) -> str:
 def chart(title: str, x: Axis, y: Axis, series: Sequence[Series], note: str = "") -> Markup:
     parts, legend = [_frame(x, y)], []
     for index, each in enumerate(series[:MAX_SERIES]):
-        marks, shape = sorted(each.marks), _SHAPES[index]
+        marks, shape = sorted(each.marks), SHAPES[index]
         xs, ys, *_ = zip(*marks, strict=True)
         places = [f"{across:.1f} {up:.1f}" for across, up in zip(_across(x, xs), _up(y, ys), strict=True)]
         group = f'<g class="s{index}{" dashed" if each.dashed else ""}">'

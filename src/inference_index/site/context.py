@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache, partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -32,17 +32,6 @@ GUIDE = "reading-the-numbers"
 # The top-level names that the build uses for itself.
 _RESERVED = {"static", "registry", "lists", "files", "data", "explore", "compare", "fit", "findings", "campaigns"}
 _RESERVED |= {collection.segment for collection in COLLECTIONS.values()}
-# No server shows these as a page. Any other submitted file is published with .txt added.
-_INERT = {".txt", ".diff", ".patch", ".yml", ".yaml", ".toml", ".ini", ".cfg", ".conf", ".py", ".sh", ".jinja"}
-_INERT |= {".json", ".jsonl", ".csv", ".tsv", ".log", ".md", ".gz", ".png", ".jpg"}
-
-
-def inert_name(path: str) -> str:
-    """The name under which a submitted file is published, so that it is never served as HTML or SVG."""
-    suffixes = PurePosixPath(path.lower()).suffixes
-    # Apache goes by every suffix of a name, not only the last.
-    active = any("htm" in suffix or suffix.startswith((".svg", ".xml", ".xht")) for suffix in suffixes[:-1])
-    return path if suffixes and suffixes[-1] in _INERT and not active else f"{path}.txt"
 
 
 @lru_cache(maxsize=4096)

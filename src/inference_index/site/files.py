@@ -3,13 +3,14 @@
 import hashlib
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from markupsafe import Markup, escape
 
 from inference_index.analysis.patches import FileChange, file_changes
 from inference_index.errors import RegistryError
-from inference_index.site.context import Routes, Site, inert_name
+from inference_index.site.context import Routes, Site
 from inference_index.site.markdown import render_markdown
 
 _INLINE_BYTES = 30_000  # a page stays small; the download has the rest
@@ -65,3 +66,16 @@ def routes(site: Site) -> Routes:
         for path in paths:
             if site.audit.is_publishable(path):
                 yield published_path(path), partial(site.tree.read, path)
+
+
+# No server shows these as a page. Any other submitted file is published with .txt added.
+_INERT = {".txt", ".diff", ".patch", ".yml", ".yaml", ".toml", ".ini", ".cfg", ".conf", ".py", ".sh", ".jinja"}
+_INERT |= {".json", ".jsonl", ".csv", ".tsv", ".log", ".md", ".gz", ".png", ".jpg"}
+
+
+def inert_name(path: str) -> str:
+    """The name under which a submitted file is published, so that it is never served as HTML or SVG."""
+    suffixes = PurePosixPath(path.lower()).suffixes
+    # Apache goes by every suffix of a name, not only the last.
+    active = any("htm" in suffix or suffix.startswith((".svg", ".xml", ".xht")) for suffix in suffixes[:-1])
+    return path if suffixes and suffixes[-1] in _INERT and not active else f"{path}.txt"

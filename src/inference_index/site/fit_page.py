@@ -3,6 +3,7 @@
 from functools import partial
 
 from inference_index.analysis import fit, memory
+from inference_index.analysis.runs import model_runs
 from inference_index.records.entry import Entry
 from inference_index.records.jsontext import compact_json
 from inference_index.site.context import Routes, Site
@@ -48,6 +49,6 @@ def _model(site: Site, model_id: str) -> bytes:
     lists = {
         "layers": named,
         "weights": fit.weight_sets(readings, model_id),
-        "runs": fit.model_runs(readings, model_id),
+        "runs": model_runs(readings, model_id),
     }
     return compact_json(vars(shape) | lists)

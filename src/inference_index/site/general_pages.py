@@ -11,10 +11,10 @@ from inference_index.checks.run import RULES
 from inference_index.findings import LEVELS, Finding
 from inference_index.records.entry import Entry
 from inference_index.site.context import Routes, Site
+from inference_index.site.coverage import most_measured
 from inference_index.site.fragments import table
 from inference_index.site.lists import paged
 from inference_index.site.markdown import page_title, render_markdown
-from inference_index.site.results_page import most_measured
 
 _CHOICES, _RECENT, _FINDINGS_SHOWN = 18, 8, 8
 

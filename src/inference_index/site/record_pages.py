@@ -8,7 +8,7 @@ from urllib.parse import quote
 from markupsafe import Markup
 
 from inference_index.analysis.listing import LISTINGS
-from inference_index.analysis.sources import Citation, citations
+from inference_index.analysis.sources import citations, commit_link
 from inference_index.records.collections import COLLECTIONS
 from inference_index.records.entry import Entry
 from inference_index.site.context import RECORD_ROOT, Routes, Site
@@ -57,7 +57,7 @@ def record_page(site: Site, entry: Entry) -> bytes:
         findings=[each for each in findings[:100] if each.level != "error"],
         sources=[(each, site.verifications.get((entry.path, each.pointer))) for each in sources[:40]],
         history_of_file=history,
-        commit_link=lambda sha: Citation("", None, None, site.config.repository, sha, []).commit_link,
+        commit_link=partial(commit_link, site.config.repository),
         related=partial(related, site, entry),
         **values,
     )

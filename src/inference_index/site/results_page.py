@@ -1,6 +1,5 @@
-"""What the pages of a device and of a model show: ranks within like conditions, and what nobody has measured."""
+"""What the pages of a device and of a model show: above all, ranks within like conditions."""
 
-from collections import Counter
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from typing import Any
@@ -9,17 +8,17 @@ from urllib.parse import quote_plus
 from markupsafe import Markup
 
 from inference_index.analysis.deployment import Deployment
-from inference_index.analysis.points import OUTCOMES, Figure
+from inference_index.analysis.points import Figure
 from inference_index.analysis.prices import quotes
-from inference_index.analysis.ranking import BANDS, Conditions, context_band, rank
+from inference_index.analysis.ranking import Conditions, rank
 from inference_index.analysis.sweep import SweepReading
 from inference_index.records.loose import text
-from inference_index.site.context import RECORD_ROOT, Site
+from inference_index.site.context import Site
+from inference_index.site.coverage import coverage
 from inference_index.site.fragments import context_cell, escape, figure, table, tag
 
-_GROUPS, _PLACES, _GRID_ROWS = 10, 6, 14
+_GROUPS, _PLACES = 10, 6
 _CACHE_TAGS = {"cold": str(tag("cold")), "warm": str(tag("warm")), "unknown": str(tag("cache unknown"))}
-_quoted = lru_cache(maxsize=1024)(quote_plus)
 
 
 def hardware_values(site: Site, hardware_id: str) -> dict[str, Any]:
@@ -47,7 +46,7 @@ def _results(
     return {
         "decode_ranks": _ranks(sweeps, "decode_tok_s_per_stream", "#Decode tok/s per stream", run_cell),
         "prefill_ranks": _ranks(sweeps, "prefill_tok_s", "#Prefill tok/s", run_cell),
-        "coverage": _coverage(site, sweeps, f"{collection}={_quoted(record_id)}", other) if sweeps else None,
+        "coverage": coverage(site, sweeps, f"{collection}={quote_plus(record_id)}", other) if sweeps else None,
         "sweep_ids": [each.id for each in sweeps],
     }
 
@@ -87,41 +86,3 @@ def _run_cell(site: Site, name: Callable[[Deployment], list[str | None]], readin
     labels += ["speculative"] if reading.bounds and reading.bounds.speculation else []
     run = f"{site.anchor('speed-sweep', reading.id, title)}<small>{escape(' · '.join(words))}</small>"
     return run, "".join(f" {tag(label)}" for label in labels)
-
-
-def _key(reading: SweepReading, collection: str) -> str:
-    deployment = reading.deployment
-    if deployment and collection == "hardware":
-        return deployment.recipe.hardware_id
-    return deployment.instance.model_id if deployment and deployment.instance else ""
-
-
-@lru_cache(maxsize=2)
-def most_measured(site: Site, collection: str) -> list[tuple[str, int]]:
-    """The ids of devices or models, with their sweep counts."""
-    counts = Counter(_key(reading, collection) for reading in site.readings.sweeps.values())
-    known = site.registry.by_id[collection]
-    return sorted(((key, total) for key, total in counts.items() if key in known), key=lambda pair: (-pair[1], pair[0]))
-
-
-def _coverage(site: Site, sweeps: list[SweepReading], query: str, other: str) -> Markup:
-    """`query` selects the page's own record in the explorer."""
-    outcomes: dict[str, dict[int, list[str]]] = {}
-    for reading in sweeps:
-        bands = outcomes.setdefault(_key(reading, other), {})
-        for point in reading.points:
-            bands.setdefault(context_band(point), []).append(point.outcome)
-    popular = [key for key, _ in most_measured(site, other)[:_GRID_ROWS]]
-    measured = sorted(filter(None, outcomes), key=lambda key: (-len(outcomes[key]), key))[: _GRID_ROWS - 4]
-    rows = []
-    for key in list(dict.fromkeys(measured + popular))[: min(len(measured) + 4, _GRID_ROWS)]:
-        cells = ['<td class="num dim">—</td>'] * len(BANDS)
-        for band, seen in outcomes.get(key, {}).items():
-            if "ok" in seen:
-                narrowed = f"{other}={_quoted(key)}&amp;context={_quoted(BANDS[band])}"
-                address = f"{RECORD_ROOT}explore/?{query}&amp;{narrowed}&amp;show=warm%2Cestimated%2Cdoubted"
-                cells[band] = f'<td class="num have"><a href="{address}">{seen.count("ok")}</a></td>'
-            else:
-                cells[band] = f'<td class="num dim">{tag(OUTCOMES[min(seen)], "bad")}</td>'
-        rows.append(f'<tr><td class="name">{site.anchor(other, key)}</td>{"".join(cells)}</tr>')
-    return table([other.capitalize(), *(f"#{band}" for band in BANDS)], rows, "Coverage")

@@ -10,7 +10,8 @@ from inference_index.records.entry import Entry
 from inference_index.records.fields import V1
 from inference_index.records.jsontext import canonical
 from inference_index.records.schema import json_schema
-from inference_index.site.context import Routes, Site, inert_name
+from inference_index.site.context import Routes, Site
+from inference_index.site.files import inert_name
 from inference_index.store.load import blob_path
 
 

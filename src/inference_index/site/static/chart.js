@@ -2,7 +2,7 @@
 
 import { el, number } from "./page.js";
 
-const SHAPES = [
+export const SHAPES = [
   "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
   "m-3.5-3.5h7v7h-7z",
   "m0-5l4.5 8h-9z",

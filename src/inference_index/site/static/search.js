@@ -1,6 +1,6 @@
 // Search that forgives order, punctuation and one typo in a word: "4090 qwen 27b" finds Qwen3.8-27B on an RTX 4090.
 
-/** Runs of letters, and numbers, each after a space. Kept in step with `search_words` in analysis/query.py. */
+/** Runs of letters, and numbers, each after a space. analysis/search.py searches the same way. */
 export const words = (text) =>
   `${(text.toLowerCase().match(/\p{L}+|\d+/gu) ?? []).map((word) => ` ${word}`).join("")} `;
 
