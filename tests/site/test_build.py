@@ -130,3 +130,12 @@ def test_serve_answers_on_loopback_and_follows_edits(registry):
             registry.write("index.toml", "[")
             assert "not TOML" in client.get("/").text
         server.shutdown()
+
+
+@pytest.mark.parametrize("after", [1, 2, 12, 20])
+def test_a_killed_first_build_shows_no_home_page_and_finishes_next_time(registry, monkeypatch, tmp_path, after):
+    with failing(monkeypatch, after, Killed), pytest.raises(Killed):
+        registry.run("build")
+    assert not (registry.root / "_site/index.html").exists()
+    registry.run("build", "--out", tmp_path / "fresh")
+    assert contents(registry.build()) == contents(tmp_path / "fresh")

@@ -36,9 +36,7 @@ def gigabytes(typed: str) -> float:
 @click.option("--concurrency", type=_COUNT, default=1, help="Sequences at once.")
 @click.option("--devices", type=_COUNT, default=1, help="How many of that device.")
 @click.option("--weights-gb", type=gigabytes, help="The weights' size in decimal GB.  [default: each known set]")
-@click.option(
-    "--draft-gb", type=gigabytes, default="0", help="A draft model's size in decimal GB."
-)
+@click.option("--draft-gb", type=gigabytes, default="0", help="A draft model's size in decimal GB.")
 @click.option("--engine", metavar="NAME", help="Engines differ in how they hold sliding windows and split devices.")
 @click.option("--ubatch", type=_COUNT, help="llama.cpp's micro-batch.  [default: 512]")
 @format_option("text", "json")

@@ -23,7 +23,8 @@ export function axis(label, low, high, doubling = false) {
     const magnitude = 10 ** Math.floor(Math.log10(high / 5));
     const step = [1, 2, 5, 10, 20].map((factor) => factor * magnitude).find((each) => high / each <= 5);
     const ticks = range(0, Math.ceil(high / step)).map((index) => index * step);
-    return { label, ticks: ticks.map((tick) => [tick, short(tick)]), share: (value) => value / ticks.at(-1) };
+    const top = ticks.at(-1);
+    return { label, ticks: ticks.map((tick) => [tick, short(tick)]), share: (value) => value / top };
   }
   const [base, log] = doubling ? [2, Math.log2] : [10, Math.log10];
   const powers = range(Math.floor(log(low)), Math.ceil(log(high))).map((power) => base ** power);
@@ -31,16 +32,13 @@ export function axis(label, low, high, doubling = false) {
   const ticks = powers
     .filter((_, index) => index % Math.ceil(powers.length / 7) === 0)
     .map((power) => [power, text(power)]);
-  return {
-    label: `${label}, log scale`,
-    ticks,
-    share: (value) => log(value / powers[0]) / log(powers.at(-1) / powers[0]),
-  };
+  const [start, span] = [Math.log(powers[0]), Math.log(powers.at(-1) / powers[0])];
+  return { label: `${label}, log scale`, ticks, share: (value) => (Math.log(value) - start) / span };
 }
 
 /** A series is { name, style, dashed, joined, marks }, and a mark { x, y, tip, hollow, href }. */
 export function chart({ title, x, y, series, guide = [], note, width = 360, height = 240 }) {
-  const [right, bottom] = [width - 18, height - 42];
+  const [right, bottom] = [width - 26, height - 42];
   const across = (value) => (LEFT + x.share(value) * (right - LEFT)).toFixed(1);
   const up = (value) => (bottom - y.share(value) * (bottom - 12)).toFixed(1);
   const at = (mark) => `${across(mark.x)} ${up(mark.y)}`;

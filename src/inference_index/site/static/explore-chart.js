@@ -2,43 +2,44 @@
 
 import { axis, chart, STYLES } from "./chart.js";
 import { address, el, number } from "./page.js";
-import { frontier } from "./points.js";
+import { frontier, numbers } from "./points.js";
 
 const MARKS = 400; // more would overlap, and slow every filter
+const [COLUMNS, ROWS] = [30, 12];
+
+function axisOver({ key, label }, values, drawn) {
+  let [low, high] = [Infinity, 0];
+  for (let at = 0; at < drawn.length; at++) {
+    low = Math.min(low, values[drawn[at]]);
+    high = Math.max(high, values[drawn[at]]);
+  }
+  return axis(label, low, high, ["tokens", "concurrency"].includes(key));
+}
+
+/** One position for each cell of a grid over the chart. */
+function thinned(drawn, xs, ys, xAxis, yAxis) {
+  const cells = new Int32Array((COLUMNS + 1) * (ROWS + 1)).fill(-1);
+  for (let at = 0; at < drawn.length; at++) {
+    const index = drawn[at];
+    const column = Math.round(xAxis.share(xs[index]) * COLUMNS);
+    cells[column * (ROWS + 1) + Math.round(yAxis.share(ys[index]) * ROWS)] = index;
+  }
+  return cells.filter((index) => index >= 0);
+}
 
 export function scatter(all, points, [x, y], describe, width) {
-  const drawn = points.filter((point) => x.read(point) && y.read(point));
+  const [xs, ys, drawn] = [numbers(points, x.read), numbers(points, y.read), []];
+  for (let index = 0; index < points.length; index++) if (xs[index] && ys[index]) drawn.push(index);
   if (drawn.length < 2)
     return points.length > 1 && el("p", { class: "meta" }, "Too few of these points have both figures to chart.");
-  const [xAxis, yAxis] = [x, y].map(({ key, label, read }) => {
-    let [low, high] = [Infinity, 0];
-    for (const point of drawn) {
-      low = Math.min(low, read(point));
-      high = Math.max(high, read(point));
-    }
-    return axis(label, low, high, ["tokens", "concurrency"].includes(key));
-  });
+  const [xAxis, yAxis] = [axisOver(x, xs, drawn), axisOver(y, ys, drawn)];
   const marks = [x, y].flatMap(({ key }) => [all.marked("estimated", key), all.marked("doubted", key)]);
   const { codes, values } = all.columns.cache;
   const unranked = (point) => values[codes[point]] === "warm" || marks.some((marked) => marked(point));
   const pareto = [x.key, y.key].sort().join() === "decode,total";
-  const front = pareto
-    ? frontier(
-        drawn.filter((point) => !unranked(point)),
-        x.read,
-        y.read,
-      )
-    : [];
-
-  let kept = drawn;
-  if (drawn.length > MARKS) {
-    const cell = (point) =>
-      Math.round(xAxis.share(x.read(point)) * 30) * 100 + Math.round(yAxis.share(y.read(point)) * 12);
-    const cells = new Map();
-    for (const point of drawn) cells.set(cell(point), point);
-    kept = [...new Set([...cells.values(), ...front.map((each) => each.point)])];
-  }
-
+  const front = pareto ? frontier(xs, ys, (index) => !unranked(points[index])) : [];
+  const shown = drawn.length > MARKS ? new Set([...thinned(drawn, xs, ys, xAxis, yAxis), ...front]) : drawn;
+  const kept = [...shown].map((index) => points[index]);
   // Colour and shape follow the hardware, or the model where there is only one device.
   const by = new Set(kept.map((point) => all.label("hardware", point))).size > 1 ? "hardware" : "model";
   const groups = new Map();
@@ -67,7 +68,7 @@ export function scatter(all, points, [x, y], describe, width) {
     x: xAxis,
     y: yAxis,
     series: largest.map(([name, marks], style) => ({ name, marks, style })),
-    guide: front,
+    guide: front.map((index) => ({ x: xs[index], y: ys[index] })),
     note: notes.filter(Boolean).join(" "),
     width,
     height: width > 600 ? 320 : 260,

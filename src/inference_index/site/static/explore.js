@@ -1,24 +1,13 @@
-// The explorer's controls and table. All state is in the URL.
+// The explorer's controls. All state is in the URL.
 
 import { scatter } from "./explore-chart.js";
-import { el, fill, followUrl, link, load, number, plural, tag } from "./page.js";
+import { cell, describe, download, heading, NAMES, NUMBERS } from "./explore-table.js";
+import { el, fill, followUrl, link, load, number, plural } from "./page.js";
 import { FACETS, ordered, Points } from "./points.js";
 import { search } from "./search.js";
 
 const STEP = 30;
 const SHORT_LIST = 100;
-const NAMES = { model: "Model", hardware: "Hardware", engine: "Engine", precision: "Precision", cache: "Cache" };
-const NUMBERS = {
-  concurrency: "Streams",
-  tokens: "Context tokens",
-  decode: "Decode tok/s per stream",
-  total: "Total decode tok/s",
-  prefill: "Prefill tok/s",
-  ttft: "First token ms",
-  peak: "Peak GiB",
-  value: "Total tok/s per 1,000",
-  joule: "Tokens a joule",
-};
 const $ = (id) => document.getElementById(id);
 const all = new Points(await load("data/points.json"));
 const currencies = Object.keys(all.data.prices);
@@ -26,7 +15,7 @@ const absent = { value: !currencies.length, joule: !all.data.joule.some(Boolean)
 const numbers = Object.keys(NUMBERS).filter((key) => !absent[key]);
 const columns = [...Object.keys(NAMES), ...numbers.filter((key) => key !== "peak")];
 const drawn = new Map();
-let view;
+let view, width;
 
 function stateOf(params) {
   const among = (key, known, fallback) => (known.includes(params.get(key)) ? params.get(key) : fallback);
@@ -48,67 +37,19 @@ function stateOf(params) {
   };
 }
 
-const heading = (key, state) => NAMES[key] ?? NUMBERS[key] + (key === "value" ? ` ${state.currency}` : "");
-const devices = (point) =>
-  (all.value("devices", point) > 1 ? `${all.value("devices", point)} × ` : "") + (all.label("hardware", point) ?? "—");
-
-function describe(point) {
-  const tokens = all.data.tokens[point];
-  const context = tokens
-    ? `${number(tokens)} tokens${all.configured(point) ? " configured" : ""}`
-    : `context ${all.label("context", point)}`;
-  const run = [all.label("model", point), all.label("precision", point), devices(point), all.label("engine", point)];
-  return `${run.filter(Boolean).join(" · ")}\n${plural(Number(all.value("concurrency", point)), "stream")} · ${context} · cache ${all.label("cache", point)}`;
-}
-
-function cell(key, point, read, state) {
-  if (key === "model") {
-    const failed = all.value("outcome", point) !== "ok";
-    const notes = [all.label("standing", point), all.value("speculative", point) === "True" && "speculative"].filter(
-      Boolean,
-    );
-    const name = link("speed-sweep", all.sweepId(point), all.label(key, point) ?? all.sweepId(point));
-    return el(
-      "td",
-      { class: "name" },
-      el("div", {}, name),
-      failed && [tag(all.label("outcome", point), "bad"), " "],
-      notes.map((note) => [tag(note), " "]),
-    );
-  }
-  if (key === "hardware") return el("td", {}, devices(point));
-  if (key === "cache")
-    return el("td", {}, tag(all.label(key, point), { cold: "cool", warm: "warn" }[all.label(key, point)]));
-  if (key in NAMES) return el("td", {}, all.label(key, point) ?? "—");
-  const empty = key === "tokens" && all.columns.context.codes[point] === 0; // a 0 in the lowest band is meant
-  const value = read(point) || (empty ? 0 : null);
-  const [estimated, doubted] = ["estimated", "doubted"].map((kind) => value && all.marked(kind, key)(point));
-  const warm = all.value("cache", point) === "warm" && ["prefill", "ttft"].includes(key);
-  const detail =
-    key === "tokens"
-      ? all.configured(point) && "configured"
-      : key === "value" && value && all.price(point, state.currency)[1].replaceAll("-", "‑");
-  const text = `${estimated ? "≈ " : ""}${number(value, key === "joule" ? 2 : 1)}${doubted ? " ?" : ""}`;
-  return el(
-    "td",
-    { class: `num ${doubted ? "doubted" : estimated || warm ? "dim" : ""}` },
-    text,
-    detail && el("small", {}, detail),
-  );
-}
-
 function drawFacet(name) {
   const { values, labels } = all.columns[name];
   const [select, chosen, counts] = [$(`by-${name}`), view.state.filters[name], view.counts[name]];
   // Thousands of options would slow every filter, so a long list is filled when it is about to be used.
   const whole = values.length <= SHORT_LIST || document.activeElement === select;
   const options = new Map();
-  values.forEach((value, code) => {
-    if (!(value === chosen || (whole && counts[code]))) return;
+  for (const code of whole ? values.keys() : [values.indexOf(chosen)]) {
+    const value = values[code];
+    if (!(value === chosen || counts[code])) continue;
     for (const each of name === "capability" ? value.split(" ").filter(Boolean) : [value]) {
       options.set(each, [name === "capability" ? each : labels[code], (options.get(each)?.[1] ?? 0) + counts[code]]);
     }
-  });
+  }
   if (chosen && !options.has(chosen)) options.set(chosen, [chosen, 0]);
   const fresh = [["", "Any"], ...[...options].map(([value, [label, count]]) => [value, `${label} (${number(count)})`])];
   if (drawn.get(name) !== fresh.join())
@@ -154,16 +95,13 @@ function pages(query) {
   ].flatMap(([name, segment]) => {
     const { labels, values } = all.columns[name];
     const hits = search(query, all.words(name));
-    return values
-      .flatMap((id, code) => (hits[code] ? [link(segment, id, labels[code])] : []))
-      .slice(0, 3)
-      .map((each) => [each, " "]);
+    const codes = [...hits.keys()].filter((code) => hits[code]);
+    return codes.slice(0, 3).map((code) => [link(segment, values[code], labels[code]), " "]);
   });
 }
 
 function drawSelection(state) {
   const read = Object.fromEntries([...columns, "peak"].map((key) => [key, all.reader(key, state)]));
-  const width = Math.max($("chart").clientWidth, 300); // before any change, so that it costs no layout
   view = { state, read, ...all.select(state) };
   if ($("q").value !== state.query) $("q").value = state.query;
   for (const box of $("show").elements) box.checked = state.show.has(box.value);
@@ -173,7 +111,10 @@ function drawSelection(state) {
   fill($("count"), `${number(view.points.length)} of ${plural(all.count, "point")}`);
   fill($("none"), !view.points.length && waysOut(state));
   const axes = [state.x, state.y].map((key) => ({ key, label: heading(key, state), read: read[key] }));
-  fill($("chart"), scatter(all, view.points, axes, describe, width));
+  fill(
+    $("chart"),
+    scatter(all, view.points, axes, (point) => describe(all, point), width),
+  );
 }
 
 function drawTable({ state, points, read }) {
@@ -187,7 +128,7 @@ function drawTable({ state, points, read }) {
     el(
       "tr",
       {},
-      columns.map((key) => cell(key, point, read[key], state)),
+      columns.map((key) => cell(all, key, point, read[key], state)),
     );
   fill($("table").querySelector("tbody"), shown.map(row));
   $("table").hidden = !points.length;
@@ -199,37 +140,6 @@ function draw(params) {
   const selection = String([...params].filter(([key]) => key !== "sort" && key !== "rows"));
   if (selection !== view?.selection) drawSelection(state);
   drawTable(Object.assign(view, { state, selection }));
-}
-
-function download() {
-  const { state, points, read } = view;
-  const flagged = (kind) => (point) =>
-    numbers.filter((key) => read[key](point) && all.marked(kind, key)(point)).join(" ");
-  const fields = [
-    ["Sweep", all.sweepId],
-    ...[...Object.keys(NAMES), "devices", "outcome", "standing"].map((key) => [
-      NAMES[key] ?? key,
-      (point) => all.label(key, point),
-    ]),
-    ...numbers.map((key) => [heading(key, state), (point) => read[key](point) || null]),
-    ["price date", (point) => all.price(point, state.currency)?.[1]],
-    ["context configured", all.configured],
-    ["estimated", flagged("estimated")],
-    ["doubted", flagged("doubted")],
-  ];
-  // A leading apostrophe keeps a spreadsheet from running text as a formula.
-  const quoted = (value) =>
-    typeof value === "string"
-      ? `"${value.replace(/^(?=\s*[=+\-@]|[\t\r])/, "'").replaceAll('"', '""')}"`
-      : (value ?? "");
-  const rows = ordered(points, read[state.sort], state.descending, points.length).map((point) =>
-    fields.map(([, get]) => get(point)),
-  );
-  const text = [fields.map(([name]) => name), ...rows].map((row) => `${row.map(quoted).join(",")}\r\n`).join("");
-  el("a", {
-    href: URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" })),
-    download: "points.csv",
-  }).click();
 }
 
 function chooser(id, label, key, options = []) {
@@ -280,8 +190,12 @@ $("show").addEventListener("change", () =>
   }),
 );
 $("more").addEventListener("click", () => change({ rows: view.state.rows + STEP }, "rows"));
-$("csv").addEventListener("click", download);
+$("csv").addEventListener("click", () => download(all, numbers, view));
 $("filter-box").open = innerWidth > 640;
 $("tool").hidden = false;
+// Asking for the width at each filter would cost a layout.
+const measure = () => (width = Math.max($("chart").clientWidth, 300));
+addEventListener("resize", measure);
+measure();
 const change = followUrl(draw);
-setTimeout(() => all.texts(), 300); // after the first table, and before the first keystroke
+setTimeout(() => all.found("a 1"), 300); // readies the search, after the first table

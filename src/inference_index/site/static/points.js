@@ -101,62 +101,98 @@ export class Points {
     return this.lastFound;
   }
 
+  /** For each point, 2 if every speed that it has is switched off, else 0. */
+  blanked(hidden) {
+    if (this.lastHidden !== hidden) {
+      const blank = (point, off) =>
+        !SPEEDS.some((bit) => this.figures[bit][point] && !((off | (off >> DOUBTED)) & (1 << bit)));
+      this.lastHidden = hidden;
+      this.lastBlanked = new Uint8Array(
+        this.data.marks.map((marks, point) => (marks & hidden && blank(point, marks & hidden) ? 2 : 0)),
+      );
+    }
+    return this.lastBlanked;
+  }
+
   /** The points that match, and for each facet how many each of its values would give. */
   select({ query, filters, show }) {
+    // How many facets rule each point out. What is no facet counts as two.
+    const misses = this.blanked(Points.hidden(show)).slice();
     const found = this.found(query);
-    const hidden = Points.hidden(show);
-    const warm = show.has("warm") || filters.cache === "warm" ? -1 : this.columns.cache.values.indexOf("warm");
+    if (found) addMisses(misses, this.sweep, new Uint8Array([0, ...found.map((hit) => (hit ? 0 : 2))]));
     const facets = Object.keys(FACETS).map((name) => {
       const { values, codes } = this.columns[name];
       const wanted = filters[name];
-      const passes =
-        wanted && values.map((value) => (name === "capability" ? value.split(" ") : [value]).includes(wanted));
-      return { name, codes, passes, counts: new Int32Array(values.length) };
+      const fails = new Uint8Array(values.length + 1).fill(wanted ? 1 : 0);
+      if (wanted)
+        values.forEach((value, code) => {
+          if (name === "capability" ? value.split(" ").includes(wanted) : value === wanted) fails[code + 1] = 0;
+        });
+      else if (name === "cache" && !show.has("warm")) fails[values.indexOf("warm") + 1] = 1;
+      addMisses(misses, codes, fails);
+      return { name, codes, fails };
     });
-    const active = facets.filter((facet) => facet.passes);
-    const cache = facets.at(-1);
-    const points = [];
-    for (let point = 0; point < this.count; point++) {
-      if (found && !found[this.sweep[point]]) continue;
-      const off = this.data.marks[point] & hidden;
-      if (off && !SPEEDS.some((bit) => this.figures[bit][point] && !((off | (off >> DOUBTED)) & (1 << bit)))) continue;
-      let failed = cache.codes[point] === warm ? cache : null;
-      for (const facet of active) {
-        if (!facet.passes[facet.codes[point]] && failed !== facet) failed = failed ? true : facet;
-      }
-      // A point that only one facet rules out still counts for that facet's other values.
-      if (!failed) points.push(point);
-      else if (failed !== true && failed.codes[point] >= 0) failed.counts[failed.codes[point]]++;
-    }
-    for (const { codes, counts } of facets) {
-      for (let index = 0; index < points.length; index++) if (codes[points[index]] >= 0) counts[codes[points[index]]]++;
-    }
-    return { points, counts: Object.fromEntries(facets.map((facet) => [facet.name, facet.counts])) };
+    const counts = facets.map(({ name, codes, fails }) => [name, countValues(misses, codes, fails)]);
+    return { points: withoutMisses(misses), counts: Object.fromEntries(counts) };
   }
+}
+
+// Small loops over typed arrays, which the browser compiles during the first table. `fails` is indexed by code + 1,
+// since the code of an unknown value is -1.
+function addMisses(misses, codes, fails) {
+  for (let point = 0; point < misses.length; point++) misses[point] += fails[codes[point] + 1];
+}
+
+/** A point that only this facet rules out still counts for the facet's other values. */
+function countValues(misses, codes, fails) {
+  const counts = new Int32Array(fails.length);
+  for (let point = 0; point < misses.length; point++) {
+    const slot = codes[point] + 1;
+    counts[slot] += +(misses[point] === fails[slot]);
+  }
+  return counts.subarray(1);
+}
+
+function withoutMisses(misses) {
+  const points = new Int32Array(misses.length);
+  let count = 0;
+  for (let point = 0; point < misses.length; point++) {
+    points[count] = point;
+    count += +(misses[point] === 0);
+  }
+  return points.subarray(0, count);
+}
+
+/** A column's numbers for these points, read once into an array that loops can take at full speed. */
+export function numbers(points, read) {
+  const values = new Float64Array(points.length);
+  for (let index = 0; index < points.length; index++) values[index] = read(points[index]);
+  return values;
 }
 
 /** The first `limit` points in order, unknowns last. Only those that can be among them are sorted. */
 export function ordered(points, read, descending, limit) {
-  const keys = new Float64Array(points.map((point) => (descending ? -read(point) : read(point)) || Infinity));
-  const bar = limit < keys.length ? keys.slice().sort()[limit - 1] : Infinity;
-  const [ahead, level] = [[], []];
-  keys.forEach((key, index) => {
-    if (key <= bar) (key < bar ? ahead : level).push(index);
-  });
-  ahead.sort((a, b) => keys[a] - keys[b]);
-  return ahead
-    .concat(level)
-    .slice(0, limit)
-    .map((index) => points[index]);
+  const [keys, sign] = [numbers(points, read), descending ? -1 : 1];
+  let [kept, bar] = [[], null];
+  const trim = () => kept.sort((a, b) => keys[a] - keys[b] || a - b).slice(0, limit);
+  for (let index = 0; index < keys.length; index++) {
+    keys[index] = sign * keys[index] || Infinity;
+    if ((bar === null || keys[index] < bar) && kept.push(index) > 4 * limit) {
+      kept = trim();
+      bar = keys[kept.at(-1)];
+    }
+  }
+  return trim().map((index) => points[index]);
 }
 
-/** The points that no other beats on both readings, from left to right. */
-export function frontier(points, x, y) {
+/** The positions that rank and that no other beats on both readings, from left to right. */
+export function frontier(xs, ys, ranks) {
   let front = [];
-  for (const point of points) {
-    const [px, py] = [x(point), y(point)];
-    if (front.some((other) => other.x >= px && other.y >= py)) continue;
-    front = [{ point, x: px, y: py }, ...front.filter((other) => other.x > px || other.y > py)];
+  for (let index = 0; index < xs.length; index++) {
+    let at = 0;
+    while (at < front.length && (xs[front[at]] < xs[index] || ys[front[at]] < ys[index])) at++;
+    if (at === front.length && xs[index] && ys[index] && ranks(index))
+      front = [index, ...front.filter((other) => xs[other] > xs[index] || ys[other] > ys[index])];
   }
-  return front.sort((a, b) => a.x - b.x);
+  return front.sort((a, b) => xs[a] - xs[b]);
 }
