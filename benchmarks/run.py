@@ -14,7 +14,7 @@ import tempfile
 import time
 import urllib.request
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import psutil
@@ -24,7 +24,7 @@ from generate import MIX, generate
 import inference_index
 
 BIN = Path(sys.executable).parent
-INDEX = BIN / "index"
+INDEX, PEER = BIN / "index", BIN / "check-jsonschema"
 FLOOR = "import json, pathlib, sys\nfor f in pathlib.Path(sys.argv[1]).rglob('*.json'): json.loads(f.read_bytes())"
 SCRATCH = tempfile.TemporaryDirectory()
 WORK = Path(SCRATCH.name)
@@ -32,6 +32,10 @@ WORK = Path(SCRATCH.name)
 
 def once(command, *, memory=False):
     """Seconds, or the peak in MiB over all processes. PSS counts a page that workers share once."""
+    for argument in command:  # a small machine soon drops files from its cache, and the disk is not what is measured
+        if isinstance(argument, Path) and argument.is_dir():
+            for file in argument.glob("registry/*/*.json"):
+                file.read_bytes()
     os.sync()
     start, peak = time.perf_counter(), 0
     process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -82,28 +86,21 @@ def build_seconds():
 
 def validate():
     root = registry(10_000)
-    ours, floor = in_turns(
-        lambda: [INDEX, "validate", "--root", root], lambda: [sys.executable, "-c", FLOOR, root / "registry"], runs=7
-    )
-    report(
-        "`validate`, 10,000 records",
-        f"{ours:.2f} s, {ours / floor:.1f} × reading them ({floor:.2f} s)",
-        "≤ 4 ×",
-        ours <= 4 * floor,
-    )
     once([INDEX, "schema", "--root", root])
-    peer = sum(
-        once(
-            [
-                BIN / "check-jsonschema",
-                "--schemafile",
-                root / f"schemas/{name}.schema.json",
-                *(root / "registry" / name).iterdir(),
-            ]
-        )
+    peers = [
+        partial(list, [PEER, "--schemafile", root / f"schemas/{name}.schema.json", *root.glob(f"registry/{name}/*")])
         for name in MIX
+    ]
+    ours, floor, *peer = in_turns(
+        lambda: [INDEX, "validate", "--root", root],
+        lambda: [sys.executable, "-c", FLOOR, root / "registry"],
+        *peers,
+        runs=7,
     )
-    report("against check-jsonschema", f"{peer / ours:.1f} × faster ({peer:.1f} s)", "≥ 9 ×", peer >= 9 * ours)
+    measured = f"{ours:.2f} s, {ours / floor:.1f} × reading them ({floor:.2f} s)"
+    report("`validate`, 10,000 records", measured, "≤ 4 ×", ours <= 4 * floor)
+    measured = f"{sum(peer) / ours:.1f} × faster ({sum(peer):.1f} s)"
+    report("against check-jsonschema", measured, "≥ 9 ×", sum(peer) >= 9 * ours)
 
 
 def build():
@@ -112,7 +109,7 @@ def build():
     shutil.copytree(root / "registry", project / "registry")
     hugo = ["hugo", "--source", project, "--destination"]
     ours, peer = in_turns(
-        lambda: [INDEX, "build", "--root", root, "--out", fresh_folder()], lambda: [*hugo, fresh_folder()]
+        lambda: [INDEX, "build", "--root", root, "--out", fresh_folder()], lambda: [*hugo, fresh_folder()], runs=5
     )
     peer_mib = once([*hugo, out := fresh_folder()], memory=True)
     if len(list(Path(out).rglob("*.html"))) != 10_000:
@@ -125,15 +122,12 @@ def build():
 
 
 def large():
-    for name, small in (("validate", validate_seconds()), ("build", build_seconds())):
-        results = []
-        for memory in (False, True):
-            out = fresh_folder()
-            results.append(
-                once([INDEX, name, "--root", registry(100_000), *(["--out", out] * (name == "build"))], memory=memory)
-            )
-            shutil.rmtree(out)
-        seconds, mib = results
+    def command(name, records):
+        return [INDEX, name, "--root", registry(records), *(["--out", fresh_folder()] if name == "build" else [])]
+
+    for name in ("validate", "build"):
+        small, seconds = in_turns(partial(command, name, 10_000), partial(command, name, 100_000))
+        mib = once(command(name, 100_000), memory=True)
         measured = f"{seconds:.0f} s, {seconds / small:.1f} × the time at 10,000; {mib:,.0f} MiB"
         report(f"`{name}`, 100,000 records", measured, "≤ 12 ×; ≤ 2 GiB", seconds <= 12 * small and mib <= 2048)
 
@@ -189,7 +183,7 @@ def serve():
 
 
 def startup():
-    ours, floor = timed(INDEX, "--help", runs=21), timed(sys.executable, "-c", "import click", runs=21)
+    ours, floor = in_turns(lambda: [INDEX, "--help"], lambda: [sys.executable, "-c", "import click"], runs=21)
     report(
         "`index --help`", f"{ours * 1000:.0f} ms, {ours / floor:.2f} × importing click", "≤ 1.5 ×", ours <= 1.5 * floor
     )

@@ -31,6 +31,7 @@ def test_a_credential_is_found_and_taken_out(form):
         *(
             "draft_token=draft_token_ids,",
             "token: torch.Tensor",
+            "docker run -u 1000:1000 image",
             "user, password = value",
             "token=tokenizer.eos_token_id",
             "password=password)",

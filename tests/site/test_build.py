@@ -1,4 +1,5 @@
 import errno
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -139,3 +140,11 @@ def test_a_killed_first_build_shows_no_home_page_and_finishes_next_time(registry
     assert not (registry.root / "_site/index.html").exists()
     registry.run("build", "--out", tmp_path / "fresh")
     assert contents(registry.build()) == contents(tmp_path / "fresh")
+
+
+def test_a_killed_worker_gets_a_message(registry, monkeypatch):
+    if multiprocessing.get_start_method() != "fork":
+        pytest.skip("a spawned worker does not inherit the fault")
+    monkeypatch.setattr("inference_index.site.workers._start_worker", lambda root: os._exit(1))
+    assert "A worker was killed" in registry.run("build", "--jobs", 2, code=1).stderr
+    assert not (registry.root / "_site/index.html").exists()

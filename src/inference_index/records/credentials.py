@@ -20,7 +20,7 @@ _BY_FORM = {
 }
 _BY_PLACE = {
     "password in an address": r"://[^\s/:@\"]{0,99}:(?P<secret>[^\s/@\"]{1,999})@(?!sha256:)",
-    "password for curl": r"\bcurl [^\n|;&]{0,999}?(?<!\S)(?:-u ?|--user[ =])[^\s:]{0,99}:(?P<secret>[^\s\"'\\]+)",
+    "password for curl": r" (?:-u ?|--user[ =])[^\s:]{0,99}:(?P<secret>[^\s\"'\\]+)",
     "token in an address": r"://(?P<secret>[0-9a-f]{32,99})@",
     "authorization header": r"(?i:\bbearer|authorization\W{1,4}(?:basic|token)) +(?P<secret>[\w.~+/=-]{16,})",
     "key or password": rf"(?P<name>{_NAME})[\"']?(?P<sign> ?= ?|:-|: *\[?)(?!=){_VALUE}",
@@ -33,7 +33,7 @@ _PATTERNS += [(kind, re.compile(pattern)) for kind, pattern in _BY_PLACE.items()
 # Every pattern above needs one of these, in any case.
 HINTS = rf"""
     token[^si_] (?:{_KEY_KINDS})[-_\s]?key secret pass(?:w|phrase) _pass[^a-z] bearer basic ://[^/"]*@
-    hf_[a-z0-9]{{30}} gh[pousr]_ _pat_ glpat- xox.- eyj akia sk- nvapi- aizasy tskey- curl\s.*-u
+    hf_[a-z0-9]{{30}} gh[pousr]_ _pat_ glpat- xox.- eyj akia sk- nvapi- aizasy tskey- curl\s[\s\S]*-u
 """
 
 names_a_secret = lru_cache(maxsize=4096)(re.compile(rf"{_NAME}$").search)
@@ -63,6 +63,8 @@ def _is_real(kind: str, match: re.Match[str]) -> bool:
     text, value, groups = match.string, match["secret"], match.groupdict()
     if kind in _BY_FORM:
         return not re.search(r"(?i)x{12}", value)
+    if kind == "password for curl" and "curl" not in text[max(0, match.start() - 999) : match.start()]:
+        return False  # to docker, it is a user and a group
     if "name" not in groups:
         return is_credential("password", value)
     if groups.get("sign") and not match["quote"]:

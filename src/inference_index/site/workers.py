@@ -2,8 +2,9 @@
 
 import gc
 import os
-from collections.abc import Callable, Mapping
-from concurrent.futures import ProcessPoolExecutor
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from itertools import starmap
 from multiprocessing import get_context, parent_process
@@ -35,38 +36,34 @@ def make_files(
     """Make and save every file, in `jobs` processes with this one, and count those that were written."""
     paths = list(routes)
     batches = [paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH)]
-    jobs = jobs or max(1, min(os.cpu_count() or 1, 8, len(paths) // _FILES_A_PROCESS))
+    workers = (jobs or max(1, min(os.cpu_count() or 1, 8, len(paths) // _FILES_A_PROCESS))) - 1
     _routes.update(routes)
-    try:
-        return _with_workers(site, batches, jobs - 1, progress, save) if jobs > 1 else _alone(batches, progress, save)
-    finally:
-        _routes.clear()
-
-
-def _alone(batches: list[list[str]], progress: Progress, save: Save) -> int:
     written = 0
-    for done, batch in enumerate(batches, 1):
-        written += _make(save, batch)
-        progress(done, len(batches))
-    return written
-
-
-def _with_workers(site: Site, batches: list[list[str]], workers: int, progress: Progress, save: Save) -> int:
-    site.prepare()
-    gc.freeze()  # or the collector would touch, and so copy, all that the workers share
-    pool = ProcessPoolExecutor(workers, get_context(), _start_worker, (site.root,))
     try:
-        futures = [pool.submit(_make, save, batch) for batch in batches]
-        # Workers start at the front and this process at the back, so each touches, and copies, only its part.
-        written = 0
-        for batch, future in zip(batches[::-1], futures[::-1], strict=True):
-            written += _make(save, batch) if future.cancel() else future.result()
-            progress(sum(each.done() for each in futures), len(futures))
-        return written
+        counts = _with_workers(site, batches, workers, save) if workers else (_make(save, each) for each in batches)
+        for done, count in enumerate(counts, 1):
+            written += count
+            progress(done, len(batches))
     except BrokenProcessPool:
         raise RegistryError("A worker was killed, perhaps for lack of memory. Try --jobs 1.") from None
     finally:
-        pool.shutdown(cancel_futures=True)
+        _routes.clear()
+    return written
+
+
+def _with_workers(site: Site, batches: list[list[str]], workers: int, save: Save) -> Iterator[int]:
+    """Workers start at the front and this process at the back, so each touches, and copies, only its part."""
+    site.prepare()
+    gc.freeze()  # or the collector would touch all that the processes share
+    todo, running = deque(batches), set[Future[int]]()
+    with ProcessPoolExecutor(workers, get_context(), _start_worker, (site.root,)) as pool:
+        while todo or running:
+            while todo and len(running) < min(3 * workers, len(todo)):
+                running.add(pool.submit(_make, save, todo.popleft()))
+            if todo:
+                yield _make(save, todo.pop())
+            done, running = wait(running, timeout=0 if todo else None)
+            yield from (future.result() for future in done)
 
 
 def _start_worker(root: Path) -> None:
