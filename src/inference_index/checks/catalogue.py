@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from inference_index.checks.rule import Fault, Subject, rule
 from inference_index.findings import did_you_mean
 from inference_index.records.hardware import V1_BACKENDS, V1_VENDORS
-from inference_index.records.loose import items, mapping
 
 _SCHEME = re.compile(r"[a-zA-Z][\w+.-]*:")
 
@@ -50,7 +49,7 @@ def provenance(subject: Subject) -> Iterator[Fault]:
     """
     for entry in subject.registry.entries:
         fields = vars(entry.record) if entry.record else {}
-        block, hub = mapping(fields.get("provenance")), mapping(fields.get("huggingface"))
+        block, hub = fields.get("provenance") or {}, fields.get("huggingface") or {}
         if not block.get("captured_at", "Z").endswith("Z"):
             yield (
                 entry.path,
@@ -58,7 +57,7 @@ def provenance(subject: Subject) -> Iterator[Fault]:
                 "The time is not in UTC.",
                 "Write it like 2026-08-24T09:30:00Z.",
             )
-        for index, source in enumerate(items(block.get("sources"))):
+        for index, source in enumerate(block.get("sources", ())):
             if not _SCHEME.match(source["url"]):
                 yield (
                     entry.path,

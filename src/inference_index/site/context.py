@@ -27,7 +27,7 @@ Route = tuple[str, Callable[[], bytes]]
 Routes = Iterator[Route]
 
 RECORD_ROOT = "../../"
-GROUP = 128  # how many records have their files made together
+GROUP = 512  # how many records have their files made together
 GUIDE = "reading-the-numbers"
 # The top-level names that the build uses for itself.
 _RESERVED = {"static", "registry", "lists", "files", "data", "explore", "compare", "fit", "findings", "campaigns"}

@@ -34,7 +34,7 @@ def sweep_values(site: Site, sweep_id: str) -> dict[str, Any]:
         "remarks": remarks(reading.points),
         "rows": rows_table(reading.sweep.rows),
         "metrics": _metrics(reading),
-        "campaign": campaign if campaign in {each.id for each in published_campaigns(site)} else None,
+        "campaign": campaign if any(each.id == campaign for each in published_campaigns(site)) else None,
         "rig": {key: value for key, value in rig.items() if value is not None},
         "engine_commit": commit_link(text(engine.get("repository")), text(engine.get("commit"))),
     }
