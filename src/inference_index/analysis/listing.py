@@ -35,7 +35,8 @@ def title_of(readings: Readings, collection: str, record_id: str) -> str:
             return readings.deployments[record_id].title
         case "model-instance":
             instance = registry.instances[record_id]
-            return f"{instance.repository} · {precision_name(instance.weights['precision'] or '')}".strip(" ·")
+            stated = instance.weights["precision"] or instance.weights["format"]
+            return f"{instance.repository} · {precision_name(stated)}" if stated else instance.repository
         case "asset":
             return registry.assets[record_id].filename or record_id
         case "price":

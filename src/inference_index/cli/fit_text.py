@@ -6,7 +6,7 @@ from typing import Any
 from inference_index.analysis.fit import KINDS
 from inference_index.analysis.memory import Need
 from inference_index.cli.output import echo, echo_table, one_line
-from inference_index.units import DASH, number, plural
+from inference_index.units import number, plural
 
 _BAR = 48
 
@@ -63,6 +63,6 @@ def _echo_weights(weights: dict[str, Any], capacity: float) -> None:
         amounts = dict.fromkeys(number(part[key], 0) for key in ("least_mib", "most_mib"))
         echo(f"  {'–'.join(amounts):>13} MiB  {part['name']}")
     fits, tight = (
-        number(weights[key]) if weights[key] else DASH for key in ("largest_context", "largest_tight_context")
+        number(weights[key]) if weights[key] else "none" for key in ("largest_context", "largest_tight_context")
     )
-    echo(f"  Largest context: {fits} fits, {tight} is tight")
+    echo(f"  Largest context that fits: {fits}; that is tight: {tight}")

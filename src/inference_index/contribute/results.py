@@ -34,10 +34,7 @@ def add_results(
     ids, fresh = [], []
     for file, part in (part for each in sweeps for part in each.parts):
         if earlier := _imported_before(draft, file, part):
-            draft.warnings.append(
-                f"{file.name}: already imported as `{earlier}`. To import it with other options, first delete that"
-                " sweep and take it off its recipe's speed_sweep_ids."
-            )
+            draft.warnings.append(f"{file.name}: already imported as `{earlier}`. To redo that, undo it with git.")
             ids.append(earlier)
         else:
             fresh.append((file, part))
