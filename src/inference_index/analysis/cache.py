@@ -1,5 +1,6 @@
 """Whether a row's prompt was computed (cold) or came from the prefix cache (warm)."""
 
+import math
 import re
 from collections.abc import Callable
 from functools import lru_cache
@@ -54,9 +55,11 @@ def read_cache(points: list[Point], beyond_any_device: Callable[[], Ceiling | No
             point.cache_reason = f"No hardware could compute {number(speed)} tok/s: {ceiling.explain()}."
     if len(timed) > 1:
         references = _references(timed)
+        slowest = min((speed for _, _, speed in references), default=math.inf)
         for point in timed:
-            if point.cache == "unknown":
-                _read_too_soon(point, references)
+            wait = _wait_ms(point) if point.concurrency == 1 else point.ttft_ms_p50
+            if point.cache == "unknown" and wait and NEAR_RATIO * wait <= (point.context_tokens or 0) / slowest * 1000:
+                _read_too_soon(point, wait, references)
 
 
 def _read_stated(point: Point) -> None:
@@ -108,11 +111,11 @@ def _references(points: list[Point]) -> list[tuple[Point, int, float]]:
     return [each for end in ends for each in end.values()]
 
 
-def _read_too_soon(point: Point, references: list[tuple[Point, int, float]]) -> None:
-    context, wait = point.context_tokens or 0, _wait_ms(point) if point.concurrency == 1 else point.ttft_ms_p50
+def _read_too_soon(point: Point, wait: float, references: list[tuple[Point, int, float]]) -> None:
+    context = point.context_tokens or 0
     close = [speed for p, tokens, speed in references if context / 2 < tokens < context * 2 and p is not point]
     far = [] if close else [speed for p, tokens, speed in references if tokens >= _FAR_MIN_TOKENS and p is not point]
-    if not (wait and (close or far)):
+    if not (close or far):
         return
     # The fastest neighbour may itself be a cache hit, so the slowest counts too, as a twin would.
     for speed, ratio in [(max(close), NEAR_RATIO), (min(close), TWIN_RATIO)] if close else [(max(far), FAR_RATIO)]:

@@ -16,11 +16,12 @@ def _scope(stated: object) -> str | None:
 
 def read_decode(points: list[Point], sweep_scope: object) -> None:
     """Give each point its per-stream and total decode speed."""
+    stated = _scope(sweep_scope)
     several = [point for point in points if (point.concurrency or 1) > 1]
     evidence = _per_stream_evidence(points, several) if several else None
     for point in points:
         if (point.concurrency or 1) > 1:
-            _read_several(point, _scope(point.row.get("decode_scope")) or _scope(sweep_scope), evidence)
+            _read_several(point, _scope(point.row.get("decode_scope")) or stated, evidence)
         else:
             _read_one(point)
 

@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from inference_index.analysis.memory import LAYER_SPLIT_ENGINES
 from inference_index.records.hardware import Hardware
-from inference_index.records.loose import count, leaves
+from inference_index.records.loose import Path, count, leaves
 from inference_index.records.model import Model, ModelInstance
 from inference_index.records.names import engine_name, precision_name
 from inference_index.records.recipe import Recipe
@@ -34,6 +34,11 @@ _NO_OFFLOAD = re.compile(
 )
 _ROW_SPLIT = re.compile(r"(?:-sm|split[-_]mode)\W{1,3}(?:row|tensor|graph)")
 _KV_TYPE = re.compile(r"(?:kv[-_]?(?:cache[-_]?)?d?type|cache[-_]type[-_]k|-ctk|cache_mode)\W{1,3}(\w+)")
+
+
+@lru_cache(maxsize=1024)
+def _dotted(path: Path) -> str:
+    return ".".join(key for key in path if isinstance(key, str))
 
 
 @dataclass(eq=False)
@@ -97,15 +102,15 @@ class Deployment:
         for path, value in leaves([launch, recipe.serving, recipe.metadata, recipe.engine]):
             if isinstance(path[-1], int):
                 words.append(str(value))
-            elif str(value).lower() not in _OFF:
-                words.append(f"{'.'.join(key for key in path if isinstance(key, str))}: {value};")
+            elif value is not None and str(value).lower() not in _OFF:
+                words.append(f"{_dotted(path)}: {value};")
         return " ".join(words).lower()
 
     @cached_property
     def speculation(self) -> "Speculation | None":
         return stated_speculation(self.statements)
 
-    @property
+    @cached_property
     def kv_type(self) -> str | None:
         stated = _KV_TYPE.search(self.statements)
         return stated[1] if stated else None

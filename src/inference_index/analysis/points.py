@@ -103,7 +103,8 @@ class Point:
     def stddev(self, figure: Figure) -> float | None:
         if figure in self.estimated:
             return None
-        return amount(self.row.get(f"{self.key(figure).removesuffix('_p50')}_stddev"))
+        stated = self.row.get(self.key(figure).removesuffix("_p50") + "_stddev")
+        return None if stated is None else amount(stated)
 
     @property
     def samples(self) -> int | None:
@@ -212,9 +213,12 @@ def same_context(a: Point, b: Point) -> bool:
 def by_context(points: list[Point], tolerance: float) -> list[list[Point]]:
     """Points grouped by context, since real prompts miss their target by a few tokens. Unknown is its own group."""
     groups: list[list[Point]] = []
+    first = 0
     for point in sorted(points, key=lambda point: point.context_tokens or 0):
-        if groups and near(groups[-1][0].context_tokens or 0, point.context_tokens or 0, tolerance):
+        context = point.context_tokens or 0
+        if groups and context - first <= tolerance * context:
             groups[-1].append(point)
         else:
             groups.append([point])
+            first = context
     return groups

@@ -7,7 +7,7 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
-from inference_index.analysis.points import FILLED, Figure, Point
+from inference_index.analysis.points import Figure, Point
 from inference_index.analysis.sweep import SweepReading
 from inference_index.units import plural
 
@@ -23,7 +23,8 @@ def band_of(context: int) -> int:
 
 
 def context_band(point: Point) -> int:
-    return band_of(point.context_tokens or 0) if point.context_kind == FILLED else NO_BAND
+    context = point.filled_context
+    return band_of(context) if context else 0 if point.starts_empty else NO_BAND
 
 
 class Conditions(NamedTuple):
@@ -42,11 +43,14 @@ class Conditions(NamedTuple):
         return " · ".join(parts + ["warm cache"] * self.warm + [f"{self.devices} devices"] * (self.devices > 1))
 
 
+_conditions = lru_cache(maxsize=4096)(Conditions)  # few differ, and making one takes longer than finding it
+
+
 def conditions_of(reading: SweepReading, point: Point) -> Conditions | None:
     if not (reading.deployment and point.concurrency):
         return None
     devices = reading.deployment.recipe.hardware_count
-    return Conditions(devices, point.cache == "warm", point.concurrency, context_band(point))
+    return _conditions(devices, point.cache == "warm", point.concurrency, context_band(point))
 
 
 class Result(NamedTuple):

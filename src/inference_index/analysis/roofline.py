@@ -44,6 +44,7 @@ def _times(devices: int) -> str:
     return f"{devices} × " if devices > 1 else ""
 
 
+@lru_cache(maxsize=1)  # a sweep's ceilings are worked out together
 def _names(deployment: Deployment) -> str:
     model, instance = deployment.model, deployment.instance
     return " ".join(
@@ -51,6 +52,7 @@ def _names(deployment: Deployment) -> str:
     ).lower()
 
 
+@lru_cache(maxsize=1)
 def active_billions(deployment: Deployment) -> tuple[float, bool]:
     """The parameters that one token uses, and whether the records give them."""
     model, names = deployment.model, _names(deployment)

@@ -64,12 +64,12 @@ def _has_room(deployment: Deployment) -> bool:
 
 
 def run_of(readings: Readings, deployment: Deployment) -> Run:
-    recipe = deployment.recipe
+    recipe, longest = deployment.recipe, deployment.max_context
     points = [point for reading in readings.sweeps_of([recipe.id]) for point in reading.points if not point.withdrawn]
     limits = [point.context_tokens or 0 for point in points if point.outcome == "ok" and not point.filled_context]
     trials = {
         (t["outcome"], t["tokens"], t["streams"]): t
-        for t in (_trial(point, deployment.max_context) for point in reversed(points))
+        for t in (_trial(point, longest) for point in reversed(points))
         if t["outcome"] != "not_run"
     }
     return {
@@ -83,7 +83,7 @@ def run_of(readings: Readings, deployment: Deployment) -> Run:
         "engine": deployment.engine,
         "kv_bytes": KV_BYTES.get(known_dtype(deployment.kv_type or "")),
         "offloads": deployment.offloads and not _has_room(deployment),
-        "configured": max([deployment.max_context or 0, *limits]) or None,
+        "configured": max([longest or 0, *limits]) or None,
         "command": launch_command(recipe.launch),
         "trials": sorted(trials.values(), key=lambda trial: (-(trial["tokens"] or 0), trial["streams"])),
     }

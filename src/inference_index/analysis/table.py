@@ -1,6 +1,7 @@
 """One tidy row a point: the table behind `index query`, `index export`, the DataFrame and the explorer."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import Any
 
 from inference_index.analysis.points import Figure, Point
@@ -16,6 +17,8 @@ FIGURES: tuple[Figure, ...] = (
     "ttft_ms_p50",
     "peak_vram_gb",
 )
+figures_of = attrgetter(*FIGURES)
+
 # Each column with its pandas type.
 COLUMNS = {
     **dict.fromkeys(("sweep_id", "recipe_id", "model_id", "model", "model_instance_id", "precision"), "string"),
@@ -92,7 +95,7 @@ def point_rows(readings: Readings) -> Iterator[dict[str, Any]]:
                 "context_configured": point.reads_configured,
                 "cache": point.cache,
                 "outcome": point.outcome,
-                **{str(figure): point.value(figure) for figure in FIGURES},
+                **dict(zip(FIGURES, figures_of(point), strict=True)),
                 "power_w": point.power_w,
                 "tokens_per_joule": tokens_per_joule(point),
                 "estimated": " ".join(point.estimated),

@@ -14,7 +14,7 @@ import msgspec
 from inference_index import limits
 from inference_index.findings import Finding, pointer
 from inference_index.records.loose import Path
-from inference_index.records.sieve import rough_text, sieve
+from inference_index.records.sieve import sieve
 
 _may_overflow = sieve(r"[eE]\+?[0-9]{3,}\s*[,\]}]|[0-9]{100}")
 _may_need_exponent = sieve(r"[0-9]e-?[0-9]+[,\]}]|0\.0000")  # the two libraries spell those differently
@@ -44,7 +44,7 @@ def parse(raw: bytes, path: str) -> tuple[dict[str, Any] | None, list[Finding]]:
         data = jiter.from_json(raw, allow_inf_nan=False, catch_duplicate_keys=True)
     except ValueError:
         return _parse_with_care(raw, path)
-    if not isinstance(data, dict) or _may_overflow(rough_text(raw)) or _may_nest_too_deep(raw, data):
+    if not isinstance(data, dict) or _may_overflow(raw.decode()) or _may_nest_too_deep(raw, data):
         return _parse_with_care(raw, path)
     return data, []
 

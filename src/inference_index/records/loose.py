@@ -19,6 +19,8 @@ def amount(value: object) -> float | None:
 
 
 def count(value: object) -> int | None:
+    if type(value) is int:
+        return value if 0 <= value <= limits.NUMBER else None
     number = None if value is None else amount(value)
     return int(number) if number is not None and number == int(number) else None
 
@@ -39,7 +41,7 @@ def leaves(value: object, path: Path = ()) -> list[tuple[Path, Any]]:
     """Every value that is neither an object nor a list, with the path to it."""
     if not isinstance(value, (dict, list)):
         return [(path, value)]
-    found = []
+    found: list[tuple[Path, Any]] = []
     for key, child in value.items() if isinstance(value, dict) else enumerate(value):
-        found += leaves(child, (*path, key))
+        found += leaves(child, (*path, key)) if isinstance(child, (dict, list)) else [((*path, key), child)]
     return found

@@ -85,7 +85,8 @@ def derive_metrics(rows: Sequence[Mapping[str, Any]], measured_at: str | None) -
     """v1's summary block, exactly as v1 defines it: plain maxima, cache hits and all."""
 
     def largest(key: str) -> Any:
-        return max([row[key] for row in rows if row[key] is not None], default=None)
+        stated = [row[key] for row in rows if row[key] is not None]
+        return max(stated) if stated else None
 
     return {
         "point_count": len(rows),

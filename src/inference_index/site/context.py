@@ -1,5 +1,6 @@
 """All that a page may read, and the addresses of pages."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache, partial
@@ -27,6 +28,7 @@ Route = tuple[str, Callable[[], bytes]]
 Routes = Iterator[Route]
 
 RECORD_ROOT = "../../"
+_is_plain = re.compile(r"[A-Za-z0-9._-]+").fullmatch
 GROUP = 512  # how many records have their files made together
 GUIDE = "reading-the-numbers"
 # The top-level names that the build uses for itself.
@@ -34,9 +36,8 @@ _RESERVED = {"static", "registry", "lists", "files", "data", "explore", "compare
 _RESERVED |= {collection.segment for collection in COLLECTIONS.values()}
 
 
-@lru_cache(maxsize=4096)
 def address(collection: str, record_id: str) -> str:
-    return f"{COLLECTIONS[collection].segment}/{quote(record_id, safe='')}/"
+    return f"{COLLECTIONS[collection].segment}/{record_id if _is_plain(record_id) else quote(record_id, safe='')}/"
 
 
 class Site:
@@ -52,6 +53,7 @@ class Site:
         }
         # Each of these goes into several files.
         self.cells = lru_cache(maxsize=4096)(partial(cells_of, self.readings))
+        self.row = lru_cache(maxsize=4096)(self._row)
         self.anchor = lru_cache(maxsize=4096)(self._anchor)
         self.public = lru_cache(maxsize=GROUP)(Entry.public)
         self._shared = lru_cache(maxsize=256)(self._shared_values)
@@ -78,7 +80,7 @@ class Site:
         """A link to a record's page, or plain text where it has none."""
         return Markup(self.anchor(collection, record_id, text, root))
 
-    def row(self, entry: Entry, root: str = RECORD_ROOT) -> str:
+    def _row(self, entry: Entry, root: str = RECORD_ROOT) -> str:
         """A record's line in a list."""
         link = self._anchor(entry.collection, entry.id, None, root)
         return listing_row(link, entry.id, LISTINGS[entry.collection].headers, self.cells(entry))

@@ -1,6 +1,7 @@
 """The explorer's page, its data in columns, and the CSV of every point."""
 
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from inference_index.analysis.points import OUTCOMES, Point
@@ -58,12 +59,16 @@ def _coded(pairs: list[tuple[Any, Any]]) -> dict[str, Any]:
 
 def _compact(value: float | None) -> float:
     """As the tables show it, with 0 for unknown."""
-    rounded = round(half_up(value), 1 if value >= 1 else 3) if value else 0
-    return int(rounded) if rounded == int(rounded) else rounded
+    if not value:
+        return 0
+    rounded = round(half_up(value), 1 if value >= 1 else 3)
+    return rounded if rounded % 1 else int(rounded)
 
 
 def _marks(point: Point) -> int:
     """Bits: five for estimated figures, five for doubted ones, and one for a configured context."""
+    if not (point.estimated or point.doubts or point.withdrawn or point.configured):
+        return 0
     bits = [FIGURES.index(figure) for figure in point.estimated] + [
         5 + FIGURES.index(f) for f in doubted_figures(point)
     ]
@@ -77,7 +82,7 @@ def _points(site: Site) -> bytes:
         for row in map(partial(sweep_columns, site.readings), sweeps)
     ]
     points = [point for reading in sweeps for point in reading.points]
-    figures = {figure: [_compact(point.value(figure)) for point in points] for figure in FIGURES}
+    figures = {figure: list(map(_compact, map(attrgetter(figure), points))) for figure in FIGURES}
     for index, point in enumerate(points):
         if point.concurrency == 1:
             figures["decode_tok_s_total"][index] = -1  # the same as per stream, which halves its share of the file

@@ -65,5 +65,5 @@ def rows_table(rows: Sequence[Mapping[str, Any]]) -> Markup:
         numeric = {str, list, dict}.isdisjoint(map(type, values))
         headers.append("#" * numeric + key.replace("_", " ").lstrip("#"))
         opening, shown = ('<td class="num">', _scalar) if numeric else ("<td>", _folded)
-        columns.append([f"{opening}{shown(value)}</td>" for value in values])
+        columns.append([f"{opening}{cell}</td>" for cell in map(shown, values)])
     return table(headers, [f"<tr>{''.join(cells)}</tr>" for cells in zip(*columns, strict=True)], "Rows as submitted")

@@ -32,15 +32,24 @@ _SPEED_COLUMNS: dict[str, Figure] = {
 escape = lru_cache(maxsize=8192)(html.escape)  # most words stand on many pages
 
 
+def _html(value: object) -> str:
+    """Markup as it is, and anything else as text."""
+    return value if isinstance(value, Markup) else escape(str(value))
+
+
 @lru_cache(maxsize=256)
 def tag(word: str, tone: str | None = None) -> Markup:
     return Markup(f'<span class="tag {tone or _TONES.get(word, "plain")}">{escape(word)}</span>')
 
 
+@lru_cache(maxsize=1024)
+def _outlink(url: str | None, label: str) -> Markup:
+    return Markup(f'<a href="{escape(url)}" rel="nofollow">{escape(label)}</a>' if url else escape(label))
+
+
 def outlink(url: object, text: object = None) -> Markup:
     """A link where the address is http(s), else text."""
-    label = escape(str(text or url or DASH))
-    return Markup(f'<a href="{escape(str(url))}" rel="nofollow">{label}</a>' if web_url(url) else label)
+    return _outlink(web_url(url), str(text or url or DASH))
 
 
 def ticks(message: str) -> Markup:
@@ -50,13 +59,9 @@ def ticks(message: str) -> Markup:
 
 def stat(name: str, value: object, unit: str = "", detail: str = "") -> Markup:
     """A headline figure with its conditions."""
-    small = [f"<small>{_html(each)}</small>" if each else "" for each in (unit, detail)]
-    figure = f"{_html(value)} {small[0]}".rstrip()
+    small = [f"<small>{_html(each)!s}</small>" if each else "" for each in (unit, detail)]
+    figure = f"{_html(value)!s} {small[0]}".rstrip()
     return Markup(f'<div class="stat"><span>{escape(name)}</span><b>{figure}</b>{small[1]}</div>\n')
-
-
-def _html(value: object) -> str:
-    return str(value) if isinstance(value, Markup) else escape(str(value))
 
 
 @lru_cache(maxsize=256)

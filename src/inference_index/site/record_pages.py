@@ -70,6 +70,7 @@ def related(site: Site, entry: Entry, collection: str, ids: list[str] | None = N
         return Markup()
     listed, headers = COLLECTIONS[collection], LISTINGS[collection].headers
     rows = [site.row(site.registry.by_id[collection][key]) for key in ids[:_RELATED_ROWS]]
-    more = f'<p><a href="{RECORD_ROOT}{listed.segment}/?of={quote(entry.id, safe="")}">All {len(ids):,}</a></p>'
-    listing = table([listed.noun.capitalize(), *headers], rows, listed.title)
-    return Markup(f"<h2>{listed.title}</h2>{listing}{more if len(ids) > _RELATED_ROWS else ''}")
+    section = f"<h2>{listed.title}</h2>{table([listed.noun.capitalize(), *headers], rows, listed.title)!s}"
+    if len(ids) > _RELATED_ROWS:
+        section += f'<p><a href="{RECORD_ROOT}{listed.segment}/?of={quote(entry.id, safe="")}">All {len(ids):,}</a></p>'
+    return Markup(section)
