@@ -8,11 +8,13 @@ from inference_index.findings import Finding
 from inference_index.records import older, secrets
 from inference_index.records.collections import COLLECTIONS
 from inference_index.records.fields import Record
-from inference_index.records.jsontext import parse, parse_again
+from inference_index.records.jsontext import OVERFLOW, parse, parse_again
 from inference_index.records.loose import text
 from inference_index.records.shape import read_record
-from inference_index.records.sieve import rough_text
+from inference_index.records.sieve import rough_text, sieve
 from inference_index.records.sweep import SpeedSweep, derive_metrics
+
+_needs_a_close_look = sieve(f"{secrets.SIGNS}|{OVERFLOW}")  # one pass over the file serves both
 
 
 @dataclass(slots=True, eq=False)
@@ -54,12 +56,13 @@ def read_entry(collection: str, path: str, raw: bytes, config: Config) -> Entry:
     """A record keeps what looks like a credential only if every such finding in it is waived."""
     names = path.removesuffix(".json").split("/")
     stem = "--".join(names[2:])
-    data, findings = parse(raw, path)
+    suspect = _needs_a_close_look(rough_text(raw))
+    data, findings = parse(raw, path, suspect=suspect)
     if data is None:
         return Entry(collection, path, stem, raw, None, findings)
 
     redacted = False
-    if secrets.worth_scanning(rough_text(raw)):
+    if suspect:
         cleaned, leaks = secrets.scrub(data, path)
         findings += leaks
         redacted = any(leak.rule == "secret" and not config.waiver("secret", path, leak.pointer) for leak in leaks)

@@ -16,7 +16,7 @@ from inference_index.findings import Finding, pointer
 from inference_index.records.loose import Path
 from inference_index.records.sieve import sieve
 
-_may_overflow = sieve(r"[eE]\+?[0-9]{3,}\s*[,\]}]|[0-9]{100}")
+OVERFLOW = r"[eE]\+?[0-9]{3,}\s*[,\]}]|[0-9]{100}"  # every number that is too large for a float has this
 _may_need_exponent = sieve(r"[0-9]e-?[0-9]+[,\]}]|0\.0000")  # the two libraries spell those differently
 _GAP = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
@@ -37,14 +37,19 @@ def compact_json(data: Any) -> bytes:
     return msgspec.json.encode(data)
 
 
-def parse(raw: bytes, path: str) -> tuple[dict[str, Any] | None, list[Finding]]:
-    """The object in a file, as far as it can be read, and all that is wrong with its text."""
+def parse(raw: bytes, path: str, *, suspect: bool = True) -> tuple[dict[str, Any] | None, list[Finding]]:
+    """The object in a file, as far as it can be read, and all that is wrong with its text.
+
+    A file that is not `suspect` is already known to hold no OVERFLOW.
+    """
     # jiter is quick but stops at the first fault, and lets 1e999 and deep nesting through.
+    if suspect and re.search(OVERFLOW.encode(), raw):
+        return _parse_with_care(raw, path)
     try:
         data = jiter.from_json(raw, allow_inf_nan=False, catch_duplicate_keys=True)
     except ValueError:
         return _parse_with_care(raw, path)
-    if not isinstance(data, dict) or _may_overflow(raw.decode()) or _may_nest_too_deep(raw, data):
+    if not isinstance(data, dict) or _may_nest_too_deep(raw, data):
         return _parse_with_care(raw, path)
     return data, []
 

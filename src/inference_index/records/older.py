@@ -80,6 +80,6 @@ def _sources(fields: dict[str, Any]) -> list[dict[str, Any]]:
     """The provenance sources of a record, of its facts, and of its Hub and container blocks."""
     found = list(fields.get("launch", {}).get("container", {}).get("source", ()))
     for block in (fields, fields.get("huggingface"), *fields.get("facts", {}).values()):
-        if block and block.get("provenance"):
-            found += block["provenance"].get("sources", ())
+        if block and (provenance := block.get("provenance")):
+            found += provenance.get("sources", ())
     return found

@@ -20,7 +20,8 @@ _PRIVATE = re.compile(
 # The last two are JSON's escapes, which may hide any of the others.
 _PRIVATE_HINTS = r"/home/ users[/\\] 1(?:00?|72|92)\.\d+\.\d+\.\d \\u00[2-7] \\/"
 
-worth_scanning = sieve("(?i)" + "|".join((HINTS + _PRIVATE_HINTS).split()))
+SIGNS = f"(?i:{'|'.join((HINTS + _PRIVATE_HINTS).split())})"
+worth_scanning = sieve(SIGNS)
 
 
 def _secret_finding(kind: str, path: str, at: str, line: int | None = None) -> Finding:
