@@ -16,7 +16,9 @@ from inference_index.units import plural
 @root_option
 @click.option("--out", type=click.Path(path_type=Path), help="Where to write the site.  [default: _site in the root]")
 @click.option("--keep-going", is_flag=True, help="Publish all that can be read, with each error on its record's page.")
-@click.option("--jobs", type=click.IntRange(1, 60), help="Processes.  [default: by the cores and the size]")
+@click.option(
+    "--jobs", type=click.IntRange(1, 60), help="How many processes to use.  [default: by the cores and the size]"
+)
 def command(root: Path | None, out: Path | None, keep_going: bool, jobs: int | None) -> None:
     """Write the static site. With errors in the records it stops, and the last site stays as it was."""
     root = find_root(root)
