@@ -32,7 +32,7 @@ def number(value: float | None, decimals: int = 1) -> str:
     """v1's table format: thousands separators, at most one decimal, and a dash for unknown."""
     if value is None:
         return DASH
-    text = f"{half_up(value):,.{decimals}f}"
+    text = f"{half_up(value) + 0:,.{decimals}f}"
     if "." in text:
         text = text.rstrip("0").rstrip(".")
     return f"{value:.1g}" if text == "0" and value else text  # a slow run is not a zero

@@ -9,7 +9,9 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
+from inference_index.site.field_tree import field_tree
 from inference_index.site.serve import Preview, make_server
+from inference_index.units import number
 from site_links import broken_links
 from synthetic import row
 
@@ -148,3 +150,8 @@ def test_a_killed_worker_gets_a_message(registry, monkeypatch):
     monkeypatch.setattr("inference_index.site.workers._start_worker", lambda root: os._exit(1))
     assert "A worker was killed" in registry.run("build", "--jobs", 2, code=1).stderr
     assert not (registry.root / "_site/index.html").exists()
+
+
+def test_a_negative_zero_reads_as_zero_whichever_page_comes_first():
+    assert field_tree({"a": -0.0}) == field_tree({"a": 0})
+    assert number(-0.0, 4) == "0"

@@ -25,7 +25,7 @@ def _scalar(value: str | float | None) -> str:
         return '<span class="dim">Unknown</span>'
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return f"{value:,}".removesuffix(".0")
+    return f"{value + 0:,}".removesuffix(".0")  # + 0: the cache takes -0.0 for 0.0, so both must read alike
 
 
 def _value(value: Any, key: str = "") -> str:
