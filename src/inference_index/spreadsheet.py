@@ -11,9 +11,9 @@ from typing import Any
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
-@lru_cache(maxsize=4096, typed=True)  # a sweep's rows repeat most of their cells
-def _inert(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+@lru_cache(maxsize=4096)  # a sweep's rows repeat most of their words
+def _inert(text: str) -> str:
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def spreadsheet_csv(columns: Iterable[str], rows: Iterable[Mapping[str, Any]]) -> bytes:
@@ -22,6 +22,6 @@ def spreadsheet_csv(columns: Iterable[str], rows: Iterable[Mapping[str, Any]]) -
     with io.TextIOWrapper(out, "utf-8-sig", newline="") as text:
         writer = csv.writer(text)
         writer.writerow(columns)
-        writer.writerows(map(_inert, map(row.get, columns)) for row in rows)
+        writer.writerows([_inert(v) if isinstance(v, str) else v for v in map(row.get, columns)] for row in rows)
         text.flush()
         return out.getvalue()

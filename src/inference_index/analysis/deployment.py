@@ -8,7 +8,7 @@ from inference_index.analysis.memory import LAYER_SPLIT_ENGINES
 from inference_index.records.hardware import Hardware
 from inference_index.records.loose import Path, count, leaves
 from inference_index.records.model import Model, ModelInstance
-from inference_index.records.names import engine_name, precision_name
+from inference_index.records.names import engine_name
 from inference_index.records.recipe import Recipe
 from inference_index.records.sieve import sieve
 
@@ -59,8 +59,7 @@ class Deployment:
 
     @property
     def precision(self) -> str | None:
-        stated = self.instance and (self.instance.weights["precision"] or self.instance.weights["format"])
-        return precision_name(stated) if stated else None
+        return self.instance.precision if self.instance else None
 
     @property
     def engine(self) -> str:

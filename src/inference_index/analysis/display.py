@@ -14,8 +14,8 @@ FIGURE_NAMES: dict[Figure, tuple[str, str]] = {
 
 def shown(point: Point, figure: Figure) -> str:
     """`≈` marks an estimate and `?` a doubted figure."""
-    text = number(getattr(point, figure))
-    return f"{'≈ ' if figure in point.estimated else ''}{text}{' ?' if point.doubts and point.doubt(figure) else ''}"
+    text = number(point.value(figure))
+    return f"{'≈ ' if figure in point.estimated else ''}{text}{' ?' if point.doubt(figure) else ''}"
 
 
 def shown_context(point: Point) -> str:

@@ -8,7 +8,6 @@ from inference_index.analysis.points import OUTCOMES, Figure
 from inference_index.analysis.readings import Readings
 from inference_index.analysis.sweep import SweepReading
 from inference_index.records.entry import Entry
-from inference_index.records.names import precision_name
 from inference_index.units import DASH, number
 
 
@@ -35,8 +34,7 @@ def title_of(readings: Readings, collection: str, record_id: str) -> str:
             return readings.deployments[record_id].title
         case "model-instance":
             instance = registry.instances[record_id]
-            stated = instance.weights["precision"] or instance.weights["format"]
-            return f"{instance.repository} · {precision_name(stated)}" if stated else instance.repository
+            return " · ".join(filter(None, (instance.repository, instance.precision)))
         case "asset":
             return registry.assets[record_id].filename or record_id
         case "price":

@@ -83,11 +83,11 @@ class Point:
 
     def unranked(self, figure: Figure) -> str | None:
         """Why a figure stays out of headlines and ranks; None when it ranks."""
-        if not getattr(self, figure):
+        if not self.value(figure):
             return "unknown"
         if self.outcome != "ok":
             return "failed"
-        if self.withdrawn or (self.doubts and self.doubt(figure)):
+        if self.withdrawn or self.doubt(figure):
             return "doubted"
         if figure in self.estimated:
             return "estimated"
@@ -98,13 +98,12 @@ class Point:
         return None
 
     def ranked(self, figure: Figure) -> float | None:
-        return None if self.unranked(figure) else getattr(self, figure)
+        return None if self.unranked(figure) else self.value(figure)
 
     def stddev(self, figure: Figure) -> float | None:
         if figure in self.estimated:
             return None
-        stated = self.row.get(self.key(figure).removesuffix("_p50") + "_stddev")
-        return None if stated is None else amount(stated)
+        return amount(self.row.get(f"{self.key(figure).removesuffix('_p50')}_stddev"))
 
     @property
     def samples(self) -> int | None:
@@ -121,11 +120,11 @@ class Point:
     @property
     def filled_context(self) -> int | None:
         """The context, where it was really in use."""
-        return None if self.configured or (self.doubts and self.doubt("context_tokens")) else self.context_tokens
+        return None if self.configured or self.doubt("context_tokens") else self.context_tokens
 
     @property
     def reads_configured(self) -> bool:
-        return bool(self.context_tokens) and not self.filled_context
+        return self.context_kind == CONFIGURED
 
     @property
     def starts_empty(self) -> bool:
@@ -213,12 +212,9 @@ def same_context(a: Point, b: Point) -> bool:
 def by_context(points: list[Point], tolerance: float) -> list[list[Point]]:
     """Points grouped by context, since real prompts miss their target by a few tokens. Unknown is its own group."""
     groups: list[list[Point]] = []
-    first = 0
     for point in sorted(points, key=lambda point: point.context_tokens or 0):
-        context = point.context_tokens or 0
-        if groups and context - first <= tolerance * context:
+        if groups and near(groups[-1][0].context_tokens or 0, point.context_tokens or 0, tolerance):
             groups[-1].append(point)
         else:
             groups.append([point])
-            first = context
     return groups

@@ -7,7 +7,7 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
-from inference_index.analysis.points import Figure, Point
+from inference_index.analysis.points import FILLED, Figure, Point
 from inference_index.analysis.sweep import SweepReading
 from inference_index.units import plural
 
@@ -23,8 +23,7 @@ def band_of(context: int) -> int:
 
 
 def context_band(point: Point) -> int:
-    context = point.filled_context
-    return band_of(context) if context else 0 if point.starts_empty else NO_BAND
+    return band_of(point.context_tokens or 0) if point.context_kind == FILLED else NO_BAND
 
 
 class Conditions(NamedTuple):

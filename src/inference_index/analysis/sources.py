@@ -26,8 +26,12 @@ def repository_url(repository: str) -> str:
     return address.rstrip("/").removesuffix(".git")
 
 
+def _repository_link(repository: str | None) -> str | None:
+    return web_url(repository_url(repository)) if repository else None
+
+
 def commit_link(repository: str | None, commit: str | None) -> str | None:
-    base = web_url(repository_url(repository)) if repository else None
+    base = _repository_link(repository)
     return f"{base}/commit/{quote(commit, safe='')}" if base and commit else None
 
 
@@ -41,7 +45,7 @@ class Citation(NamedTuple):
 
     @property
     def repository_link(self) -> str | None:
-        return web_url(repository_url(self.repository)) if self.repository else None
+        return _repository_link(self.repository)
 
     @property
     def commit_link(self) -> str | None:

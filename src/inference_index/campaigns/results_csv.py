@@ -13,8 +13,7 @@ COLUMNS = (*_FIRST, *(key for key in RowFields.__annotations__ if key not in _FI
 
 def results_csv(campaign: Campaign) -> bytes:
     rows = (
-        {key: str(value) if isinstance(value, dict | list) else value for key, value in row.items()}
-        | {"mode": _as_text(state.mode.name)}
+        {**row, "mode": _as_text(state.mode.name)}
         for state in campaign.modes
         for cell in state.cells
         for row in cell.rows or [Evidence().row(cell.point)]

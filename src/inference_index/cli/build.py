@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 
 from inference_index.checks.run import summary
-from inference_index.cli.options import audit_to_keep, root_option
+from inference_index.cli.auditing import audit_to_keep
+from inference_index.cli.options import root_option
 from inference_index.cli.output import echo, echo_findings, progress, say
 from inference_index.errors import RegistryError
 from inference_index.site.build import build

@@ -1,6 +1,5 @@
 """Options and argument types that commands share."""
 
-import gc
 import os
 import re
 from collections.abc import Callable, Iterable
@@ -10,10 +9,9 @@ from typing import Any
 import click
 
 from inference_index.analysis.sources import web_url
-from inference_index.checks.run import Audit, audit
 from inference_index.errors import RegistryError
 from inference_index.records.credentials import redact
-from inference_index.store.load import Snapshot, collector_paused, load
+from inference_index.store.load import Snapshot, load
 from inference_index.store.tree import FolderTree, Tree, find_root
 from inference_index.units import parse_tokens
 
@@ -65,16 +63,6 @@ COUNT = click.IntRange(min=1)
 
 def load_root(root: Path | None) -> Snapshot:
     return load(FolderTree(find_root(root)))
-
-
-def audit_to_keep(tree: Tree, *, json_schema: bool = False) -> Audit:
-    """An audit that is never searched for garbage or freed, which would take a tenth of a short command's time."""
-    with collector_paused():
-        result = audit(load(tree), json_schema=json_schema)
-        cycle: list[object] = [result]
-        cycle.append(cycle)
-        gc.freeze()
-    return result
 
 
 def select_paths(root: Path, tree: Tree, typed: Iterable[Path]) -> set[str]:

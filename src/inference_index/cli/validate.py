@@ -3,7 +3,8 @@ from pathlib import Path
 import click
 
 from inference_index.checks.run import summary
-from inference_index.cli.options import audit_to_keep, format_option, root_option, select_paths
+from inference_index.cli.auditing import audit_to_keep
+from inference_index.cli.options import format_option, root_option, select_paths
 from inference_index.cli.output import echo, echo_annotations, echo_findings, echo_json, progress, say
 from inference_index.store.tree import FolderTree, find_root
 

@@ -7,7 +7,6 @@ from inference_index.records.names import engine_name, precision_name
 
 
 def disagreements(draft: Draft, recipe: Data, setup: Setup) -> list[str]:
-    """Where a file states something other than the recipe that its rows go to."""
     device, instance = (
         draft.get("hardware", recipe["hardware_id"]),
         draft.get("model-instance", recipe["model_instance_id"]),

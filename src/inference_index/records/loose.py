@@ -1,6 +1,6 @@
 """Reading v1's open places, where a key may hold anything. A value of the wrong type reads as absent."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from inference_index import limits
@@ -19,9 +19,7 @@ def amount(value: object) -> float | None:
 
 
 def count(value: object) -> int | None:
-    if type(value) is int:
-        return value if 0 <= value <= limits.NUMBER else None
-    number = None if value is None else amount(value)
+    number = amount(value)
     return int(number) if number is not None and number == int(number) else None
 
 
@@ -37,11 +35,10 @@ def strings(value: object) -> list[str]:
     return [item for item in items(value) if isinstance(item, str)]
 
 
-def leaves(value: object, path: Path = ()) -> list[tuple[Path, Any]]:
+def leaves(value: object, path: Path = ()) -> Iterator[tuple[Path, Any]]:
     """Every value that is neither an object nor a list, with the path to it."""
-    if not isinstance(value, (dict, list)):
-        return [(path, value)]
-    found: list[tuple[Path, Any]] = []
-    for key, child in value.items() if isinstance(value, dict) else enumerate(value):
-        found += leaves(child, (*path, key)) if isinstance(child, (dict, list)) else [((*path, key), child)]
-    return found
+    if isinstance(value, (dict, list)):
+        for key, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(child, (*path, key))
+    else:
+        yield path, value

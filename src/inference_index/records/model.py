@@ -18,6 +18,7 @@ from inference_index.records.fields import (
     V1Record,
     about,
 )
+from inference_index.records.names import precision_name
 from inference_index.records.shared import Captured, Facts, OptionalHuggingFace, OptionalProvenance
 
 
@@ -66,3 +67,9 @@ class ModelInstance(V1Record):
     huggingface: OptionalHuggingFace = None
     provenance: OptionalProvenance = None
     facts: Facts
+
+    @property
+    def precision(self) -> str | None:
+        """In its usual spelling. Where none is stated, the format stands in."""
+        stated = self.weights["precision"] or self.weights["format"]
+        return precision_name(stated) if stated else None

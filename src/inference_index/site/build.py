@@ -11,7 +11,7 @@ from pathlib import Path
 from inference_index.errors import RegistryError
 from inference_index.site.context import Site
 from inference_index.site.routes import all_routes
-from inference_index.site.workers import Progress, make_files
+from inference_index.site.workers import Progress, Save, make_files
 from inference_index.store.tree import DATA_FOLDERS
 from inference_index.store.write import write_files
 
@@ -65,7 +65,7 @@ def _mark(out: Path, names: set[str]) -> None:
     write_files(out, {MARKER: "".join(f"{name}\n" for name in sorted(names)).encode()})
 
 
-def _first_build(out: Path, make: Callable[[Callable[[str, bytes], bool]], int]) -> int:
+def _first_build(out: Path, make: Callable[[Save], int]) -> int:
     """Whole folders are moved into place, which halves the file system's work."""
     stage = out / _STAGE
     try:

@@ -1,6 +1,5 @@
 """All that a page may read, and the addresses of pages."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache, partial
@@ -28,7 +27,6 @@ Route = tuple[str, Callable[[], bytes]]
 Routes = Iterator[Route]
 
 RECORD_ROOT = "../../"
-_is_plain = re.compile(r"[A-Za-z0-9._-]+").fullmatch
 GROUP = 512  # how many records have their files made together
 GUIDE = "reading-the-numbers"
 # The top-level names that the build uses for itself.
@@ -36,8 +34,9 @@ _RESERVED = {"static", "registry", "lists", "files", "data", "explore", "compare
 _RESERVED |= {collection.segment for collection in COLLECTIONS.values()}
 
 
+@lru_cache(maxsize=4096)
 def address(collection: str, record_id: str) -> str:
-    return f"{COLLECTIONS[collection].segment}/{record_id if _is_plain(record_id) else quote(record_id, safe='')}/"
+    return f"{COLLECTIONS[collection].segment}/{quote(record_id, safe='')}/"
 
 
 class Site:

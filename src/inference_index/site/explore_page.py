@@ -67,8 +67,6 @@ def _compact(value: float | None) -> float:
 
 def _marks(point: Point) -> int:
     """Bits: five for estimated figures, five for doubted ones, and one for a configured context."""
-    if not (point.estimated or point.doubts or point.withdrawn or point.configured):
-        return 0
     bits = [FIGURES.index(figure) for figure in point.estimated] + [
         5 + FIGURES.index(f) for f in doubted_figures(point)
     ]

@@ -95,8 +95,8 @@ def listing_row(link: str, record_id: str, headers: Sequence[str], cells: Sequen
 
 def figure(point: Point, name: Figure) -> str:
     """A figure with its mark: ≈ for an estimate, ? for a doubt, and grey for one that does not rank."""
-    text = number(getattr(point, name))
-    if point.doubts and (doubt := point.doubt(name)):
+    text = number(point.value(name))
+    if doubt := point.doubt(name):
         return f'<span class="doubted" title="{escape(doubt.message)}">{text} ?</span>'
     if name in point.estimated:
         return f'<span class="dim">≈ {text}</span>'

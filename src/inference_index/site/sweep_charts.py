@@ -16,7 +16,7 @@ _SMALLEST = 1e-6  # below this a figure would stretch a log axis over nothing
 
 def sweep_charts(points: list[Point]) -> Iterator[Markup]:
     for figure in _CHARTED if len(points) > 1 else ():
-        measured = [point for point in points if (getattr(point, figure) or 0) > _SMALLEST]
+        measured = [point for point in points if (point.value(figure) or 0) > _SMALLEST]
         contexts = by_context(measured, 0.05)
         placed = [group for group in contexts if group[0].context_tokens]
         streams = {point.concurrency for point in measured if point.concurrency}
@@ -55,4 +55,4 @@ def _chart(figure: Figure, contexts: list[list[Point]], *, along_context: bool) 
 def _mark(point: Point, figure: Figure, along_context: bool) -> Mark:
     x = point.context_tokens if along_context else point.concurrency
     tip = f"{shown(point, figure)} {FIGURE_NAMES[figure][1]} · {point.conditions}"
-    return Mark(x or 0, getattr(point, figure), tip, bool(point.unranked(figure)))
+    return Mark(x or 0, point.value(figure) or 0, tip, hollow=bool(point.unranked(figure)))
