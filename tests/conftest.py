@@ -1,13 +1,28 @@
+import gc
 import json
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
 from jsonschema import Draft202012Validator
 from referencing import Registry, Resource
 
+from project_registry import project_audit, project_build, project_results  # noqa: F401
 from small_catalogue import small_catalogue, whole_catalogue  # noqa: F401
 from synthetic import Synthetic
+
+# As `index` itself does. At Python's default, the collector takes a third of the time that reading a registry does.
+gc.set_threshold(200_000, 20, 100)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_temporary_folder():
+    """What commands leave in it, such as the lock of each build, goes when the tests end."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TMPDIR", folder)
+        patch.setattr(tempfile, "tempdir", folder)
+        yield
 
 
 @pytest.fixture(scope="session")

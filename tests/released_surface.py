@@ -16,10 +16,10 @@ import click
 import inference_index
 from inference_index.cli import index
 from inference_index.cli.reference import commands
+from project_registry import PROJECT
 from synthetic import git, run
 
 RELEASED = Path(__file__).parent / "released"
-PROJECT = Path(__file__).parents[1]
 RECIPE = "tiny-8b-fp8-rtx-4090-24gb-vllm-tp1-mtp3"
 JSON_COMMANDS = {
     "validate": ["validate"],
@@ -85,25 +85,29 @@ def export_columns(root):
     return next(csv.reader(io.StringIO(run("export", "--root", root).stdout.lstrip("\ufeff"))))
 
 
-def addresses(root, out):
-    """The site's files, without those that only its own scripts read."""
+def built(root, out):
     run("build", "--root", root, "--out", out)
-    paths = [file.relative_to(out).as_posix() for file in out.rglob("*") if file.is_file()]
+    return out
+
+
+def addresses(site):
+    """The site's files, without those that only its own scripts read."""
+    paths = [file.relative_to(site).as_posix() for file in site.rglob("*") if file.is_file()]
     return [path for path in paths if path == "data/points.csv" or not path.startswith(("static/", "data/", "lists/"))]
 
 
 def stored_addresses(root, out):
     """Without the pages of the catalogue's other devices and models, which the project's own site holds."""
     records = "".join(file.read_text("utf-8") for file in root.glob("registry/*/*.json"))
-    for path in addresses(root, out):
+    for path in addresses(built(root, out)):
         page = re.fullmatch(r"(?:hardware|models)/(.+)/index.html", path)
         if not page or re.search(f'["/]{re.escape(page[1])}"', records):
             yield path
 
 
-def project_addresses(folder):
+def project_addresses(site):
     """The pages and files of the project's own site. A record's JSON is left out, as it goes with its page."""
-    return sorted(path for path in addresses(PROJECT, folder / "project-site") if not path.startswith("registry/"))
+    return sorted(path for path in addresses(site) if not path.startswith("registry/"))
 
 
 def static_api_keys(site):
@@ -131,4 +135,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         recorded = json.dumps(surface(Path(scratch)), indent=1, ensure_ascii=False)
         (RELEASED / "surface.json").write_text(recorded + "\n", "utf-8")
-        (RELEASED / "project-addresses.txt").write_text("\n".join(project_addresses(Path(scratch))) + "\n", "utf-8")
+        site = built(PROJECT, Path(scratch) / "project-site")
+        (RELEASED / "project-addresses.txt").write_text("\n".join(project_addresses(site)) + "\n", "utf-8")

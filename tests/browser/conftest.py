@@ -3,14 +3,13 @@ import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import sync_playwright
 
+from project_registry import PROJECT
 from synthetic import run
 
-PROJECT = Path(__file__).parents[2]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
@@ -40,24 +39,37 @@ class Quiet(SimpleHTTPRequestHandler):
 
 
 @pytest.fixture(scope="session")
-def publish(tmp_path_factory):
-    """Builds a registry under a sub-path of a loopback server, and gives its address."""
+def serve(tmp_path_factory):
+    """Puts a built site under a sub-path of a loopback server, and gives its address."""
     top = tmp_path_factory.mktemp("www")
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=top))
     threading.Thread(target=server.serve_forever, daemon=True).start()
 
-    def build(root):
-        name = f"site-{len(list(top.iterdir()))}"
-        run("build", "--root", root, "--out", top / name / "sub", "--keep-going")
-        return f"http://127.0.0.1:{server.server_port}/{name}/sub/"
+    def address_of(site):
+        folder = top / f"site-{len(list(top.iterdir()))}"
+        folder.mkdir()
+        (folder / "sub").symlink_to(site)
+        return f"http://127.0.0.1:{server.server_port}/{folder.name}/sub/"
 
-    yield build
+    yield address_of
     server.shutdown()
 
 
 @pytest.fixture(scope="session")
-def project_site(publish):
-    return publish(PROJECT)
+def publish(serve, tmp_path_factory):
+    """Builds a registry and serves it."""
+
+    def build(root):
+        site = tmp_path_factory.mktemp("site")
+        run("build", "--root", root, "--out", site, "--keep-going")
+        return serve(site)
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def project_site(serve, project_build):
+    return serve(project_build)
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 """The site and the terminal give the same documents: shared questions hold static/port/ to perf/ and advice/."""
 
 import json
-from pathlib import Path
 from random import Random
 from urllib.parse import urlencode
 
@@ -90,8 +89,8 @@ def results_of(root):
 
 
 @pytest.fixture(scope="module")
-def results():
-    return results_of(Path(__file__).parents[2])
+def results(project_results):
+    return project_results
 
 
 def any_options(random, command, without=()):

@@ -21,9 +21,9 @@ def test_nothing_released_is_gone(tmp_path):
         assert {key: point[key] for key in released} == released
 
 
-def test_no_address_of_the_projects_site_is_gone(tmp_path, whole_catalogue):
+def test_no_address_of_the_projects_site_is_gone(project_build):
     released = (RELEASED / "project-addresses.txt").read_text("utf-8").splitlines()
-    assert sorted(set(released) - set(project_addresses(tmp_path))) == []
+    assert sorted(set(released) - set(project_addresses(project_build))) == []
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import json
 import random
 import shlex
-from pathlib import Path
 
 import pytest
 
@@ -20,11 +19,11 @@ from inference_index.review.answers import asker, popular_pairs
 from inference_index.review.changes import Change
 from inference_index.review.report import Review
 from inference_index.review.touched import Touched
-from inference_index.store.load import load, reload
-from inference_index.store.tree import FolderTree, OverlayTree
+from inference_index.store.load import reload
+from inference_index.store.tree import OverlayTree
+from project_registry import PROJECT
 from synthetic import git
 
-PROJECT = Path(__file__).parents[2]
 INPUTS = PROJECT / "tests/inputs/submissions"
 GPT_OSS = "--hardware 'RTX 4090' --model ggml-org/gpt-oss-20b-GGUF --precision MXFP4 --engine llama.cpp --by newcomer"
 
@@ -121,8 +120,8 @@ def test_a_wrong_bandwidth_lets_no_impossible_speed_pass(new):
 
 
 @pytest.fixture(scope="module")
-def project():
-    return audit(load(FolderTree(PROJECT)))
+def project(project_audit):
+    return project_audit
 
 
 @pytest.fixture(scope="module")
