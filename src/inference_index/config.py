@@ -19,7 +19,8 @@ class SiteConfig(_Section):
     title: str = "Inference index"
     description: str = "LLM inference results that say what was run, under which conditions, and how far to trust it."
     url: str | None = Field(default=None, pattern=r"^https?://\S+$")  # where the site is published
-    repository: str | None = Field(default=None, pattern=r"^https?://\S+$")  # where this registry's git lives
+    # Where this registry's git lives: its web page, or its SSH address.
+    repository: str | None = Field(default=None, pattern=r"^(https?://|ssh://|[\w.-]+@[\w.-]+:)\S+$")
 
 
 class TrustConfig(_Section):

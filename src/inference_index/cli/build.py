@@ -5,6 +5,7 @@ import click
 from inference_index.checks.run import audit, summary
 from inference_index.cli.options import root_option
 from inference_index.cli.output import echo, echo_findings, progress, say
+from inference_index.contribute.forge import NO_REPOSITORY
 from inference_index.errors import RegistryError
 from inference_index.site.build.write import build, one_at_a_time
 from inference_index.site.context import Site
@@ -37,7 +38,10 @@ def _build(root: Path, out: Path, keep_going: bool, jobs: int | None) -> None:
             f"{plural(len(result.errors), 'error')}, so nothing was written. Mend them, or use --keep-going."
         )
     with progress("Building") as advance:
-        built = build(Site(result, root), out, jobs, advance)
+        site = Site(result, root)
+        built = build(site, out, jobs, advance)
+    if not site.repository:
+        say(NO_REPOSITORY)
     say(summary(len(result.snapshot.registry.entries), result.findings))
     echo(
         f"{plural(built.pages, 'page')} in {out} ({plural(built.written, 'file')} written, {built.removed:,} removed)."

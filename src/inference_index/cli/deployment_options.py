@@ -14,7 +14,7 @@ from inference_index.contribute.credit import RIG_KEYS, Credit
 from inference_index.contribute.options import DeploymentOptions
 from inference_index.contribute.raw_files import read_bounded
 from inference_index.domain.backends import BACKENDS
-from inference_index.domain.handles import handle_in
+from inference_index.domain.handles import PLACEHOLDER, handle_in
 from inference_index.importers.tools.nvidia_smi import Gpu, read_gpus
 from inference_index.records.loose import stated
 
@@ -127,7 +127,7 @@ def _grouped(options: Sequence[Decorator], collect: Callable[[dict[str, Any]], N
 
 
 def _by(typed: str | None) -> str | None:
-    if typed is not None and not handle_in(typed):
+    if typed == PLACEHOLDER or (typed is not None and not handle_in(typed)):
         raise click.BadParameter(
             "give a public handle of letters, digits and . _ -, such as a GitHub name. No e-mail address is stored.",
             param_hint="--by",

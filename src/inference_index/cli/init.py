@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from inference_index.cli.output import echo, say
+from inference_index.contribute.forge import NO_REPOSITORY, find_repository
 from inference_index.contribute.init import init_registry, installed_from
 from inference_index.units import plural
 
@@ -22,4 +23,6 @@ def command(folder: Path | None, root: Path | None, tool_url: str | None, title:
     echo(f"Made a registry in {folder} ({plural(len(written), 'file')}).")
     if not tool_url:
         say("With no --tool-url, the workflows need the repository variable INDEX_TOOL_URL: this tool's git address.")
+    if not find_repository(folder, None):
+        say(NO_REPOSITORY)
     say("Next: commit it, then add a result with `index import` and look at it with `index serve`.")

@@ -61,7 +61,8 @@ def _with_lines(content: bytes, wanted: bytes) -> bytes:
 def init_registry(folder: Path, tool_url: str | None, title: str | None) -> list[str]:
     files = scaffold(requirement(tool_url) if tool_url else None)
     if not tool_url:
-        files["CONTRIBUTING.md"] = files["CONTRIBUTING.md"].replace(UNSET_TOOL.encode(), b"git+ADDRESS_OF_THE_TOOL")
+        for name in ("README.md", "CONTRIBUTING.md"):
+            files[name] = files[name].replace(UNSET_TOOL.encode(), b"git+ADDRESS_OF_THE_TOOL")
     if title:
         files["index.toml"] = re.sub(
             rb"# title = .*", lambda _: f"title = {json.dumps(title, ensure_ascii=False)}".encode(), files["index.toml"]

@@ -2,6 +2,7 @@
 
 import re
 
+PLACEHOLDER = "YOUR_HANDLE"  # what the commands that we show have after --by
 _HANDLE = re.compile(r"(?:@|/?u/|https://github\.com/)?(\w[\w.-]{0,63})/?")
 
 

@@ -9,6 +9,9 @@ from inference_index.records.fields import Record
 from inference_index.records.loose import items, mapping, strings, text
 
 _WEB = re.compile(r"(?i)https?://[^\s/\\][^\s]*")
+# Up to the path: ssh://user@host:port/, whose port is not that of the web pages, and scp's user@host: or host.name:.
+_SSH = re.compile(r"^(?:git\+)?ssh://(?:[^/@]+@)?([\w.-]+)(?::\d+/|[:/])")
+_SCP = re.compile(r"^(?:[\w.-]+@|(?=[\w-]+\.[\w.-]+:\D))([\w.-]+)[:/]/?")
 
 # Forges send `tree` on to the view of a file, except these.
 _FILE_VIEWS = {"codeberg.org": "src/commit", "huggingface.co": "blob"}
@@ -21,7 +24,9 @@ def web_url(value: object) -> str | None:
 
 def repository_url(repository: str) -> str:
     """One spelling for a git address: `git@host:a/b.git` and `host/a/b` are `https://host/a/b`."""
-    address = re.sub(r"^(?:ssh://)?git@([^:/]+)[:/]", r"https://\1/", repository.strip())
+    address = repository.strip()
+    for form in (_SSH, _SCP):
+        address = form.sub(r"https://\1/", address)
     if re.match(r"[\w-]+(?:\.[\w-]+)+/", address):
         address = f"https://{address}"
     return address.rstrip("/").removesuffix(".git")

@@ -1,6 +1,5 @@
 """All that a page may read, and the addresses of pages."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property, wraps
@@ -16,11 +15,11 @@ from inference_index.checks.identity import is_usable
 from inference_index.checks.own_pages import STYLE
 from inference_index.checks.provenance import CommitCheck, verify_sources
 from inference_index.checks.run import Audit
+from inference_index.contribute.forge import find_repository, issue_form_address, plain_issue_address
 from inference_index.errors import RegistryError
 from inference_index.readings.featured import Featured, featured_in
 from inference_index.readings.folders import folder_of
 from inference_index.readings.listing import title_of
-from inference_index.readings.sources import repository_url
 from inference_index.records.collections import COLLECTIONS
 from inference_index.records.entry import Entry
 from inference_index.site.documents import Documents
@@ -68,6 +67,7 @@ class Site:
         self._shared: dict[tuple[str, str], dict[str, Any]] = {}
         self.remembered: dict[object, Any] = {}  # for `once_a_site`
         self.histories = file_histories(root)
+        self.repository = find_repository(root, self.config.repository)
 
     def prepare(self) -> None:
         """Work out before forking what every worker would otherwise work out again."""
@@ -162,16 +162,13 @@ class Site:
         return dict(sizes)
 
     @cached_property
-    def repository(self) -> str | None:
-        """Where results are added: as index.toml says, or else where the GitHub workflow that builds this runs."""
-        server, name = os.environ.get("GITHUB_SERVER_URL"), os.environ.get("GITHUB_REPOSITORY")
-        return self.config.repository or (f"{server}/{name}" if server and name else None)
-
-    @cached_property
     def result_form(self) -> str | None:
-        """Where a result can be pasted, for a registry on GitHub."""
-        repository = repository_url(self.repository or "")
-        return f"{repository}/issues/new?template=result.yml" if repository.startswith("https://github.com/") else None
+        """The issue form in which a result can be pasted, for a registry on GitHub."""
+        return issue_form_address(self.repository) if self.repository else None
+
+    def plain_issue(self, title: str, body: str) -> str | None:
+        """A new issue with this text, on a forge that has no such form."""
+        return plain_issue_address(self.repository, title, body) if self.repository else None
 
     @cached_property
     def has_campaigns(self) -> bool:

@@ -23,6 +23,7 @@ from inference_index.campaigns.point import PlannedPoint, short
 from inference_index.checks.campaigns import is_placeholder
 from inference_index.checks.identity import is_usable
 from inference_index.domain.figures import Figure
+from inference_index.domain.handles import PLACEHOLDER
 from inference_index.domain.outcomes import OUTCOMES, Outcome
 from inference_index.errors import RegistryError
 from inference_index.findings import Finding
@@ -176,7 +177,16 @@ def _page(site: Site, campaign: Campaign, figure: Figure) -> bytes:
 
 
 def _measure_command(campaign: Campaign, state: ModeState) -> str:
-    options = ["--endpoint", "localhost:8080", "--campaign", campaign.id, "--mode", state.mode.name]
+    options = [
+        "--endpoint",
+        "localhost:8080",
+        "--campaign",
+        campaign.id,
+        "--mode",
+        state.mode.name,
+        "--by",
+        PLACEHOLDER,
+    ]
     return f"index measure {shlex.join(options)}\nindex submit --push"
 
 

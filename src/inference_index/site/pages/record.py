@@ -141,7 +141,7 @@ def _record_view(site: Site, entry: Entry, kind: _Kind) -> RecordView:
         findings = findings + site.audit.by_path.get(blob_path(site.registry.assets[entry.id]), [])
     history = site.histories.get(entry.path)
     commits = [commit for commit in (history.added, history.changed) if commit] if history else []
-    sources = citations(record, site.config.repository) if record else []
+    sources = citations(record, site.repository) if record else []
     citing = {name: site.registry.citing(entry.collection, entry.id, name) for name in kind.citing}
     own_source = mapping(getattr(record, "source", None))
     return RecordView(
@@ -157,6 +157,6 @@ def _record_view(site: Site, entry: Entry, kind: _Kind) -> RecordView:
         tool=" ".join(strings([own_source.get("tool"), own_source.get("tool_version")])),
         sources=[(each, site.verifications.get((entry.path, each.pointer))) for each in sources],
         history_of_file=history,
-        commit_links={commit: commit_link(site.config.repository, commit.sha) for commit in commits},
+        commit_links={commit: commit_link(site.repository, commit.sha) for commit in commits},
         related={name: related_records(site, entry.id, name, ids) for name, ids in citing.items()},
     )
