@@ -10,7 +10,7 @@ site: $(VENV)/.has-tool
 test: $(VENV)/.has-test
 	$(BIN)/pytest -n auto
 
-# Needs llama-server and a model; see docs/measuring.md.
+# Needs llama-server and a model; see benchmarks/README.md.
 test-live: $(VENV)/.has-test
 	$(BIN)/pytest -m live
 

@@ -21,7 +21,7 @@ from site_links import broken_links
 from synthetic import run
 
 PROJECT = Path(__file__).parents[1]
-PAGES = [PROJECT / "README.md", PROJECT / "CONTRIBUTING.md", *sorted(PROJECT.glob("docs/*.md"))]
+PAGES = sorted(page for pattern in ("*.md", "docs/*.md", "benchmarks/*.md") for page in PROJECT.glob(pattern))
 
 
 def text(name):
@@ -71,16 +71,77 @@ def test_the_public_names_row_keys_and_limits_are_documented():
     assert [name for name in inference_index.__all__ if f"`{name}" not in text("docs/api.md")] == []
     own = set(ROW_KEYS) - {*V1_FIGURES, "status"}
     assert [key for key in own if f"`{key}`" not in text("docs/records.md")] == []
+    limits_table = text("docs/running-a-registry.md")
     for name, value in vars(limits).items():
         if name.isupper() and name not in ("MIB", "NUMBER"):
-            assert f"| {value if value % limits.MIB else value // limits.MIB:,} " in text("docs/limits.md"), name
+            assert f"| {value if value % limits.MIB else value // limits.MIB:,} " in limits_table, name
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def page_name(page):
+    return page.relative_to(PROJECT).as_posix()
+
+
+def without_blocks(page):
+    return re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", without_blocks(page), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def leads_somewhere(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=page_name)
 def test_links_lead_somewhere(page):
-    prose = re.sub(r"```.*?```|`[^`]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    prose = re.sub(r"`[^`]*`", "", without_blocks(page))
+    links = re.findall(r"\]\((?!https?:)([^)]+)", prose)
+    assert [link for link in links if not leads_somewhere(page, link)] == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert [page.name for page in PROJECT.glob("docs/*.md") if f"(docs/{page.name})" not in text("README.md")] == []
+
+
+def test_the_pages_that_the_source_cites_exist():
+    sources = [PROJECT / "Makefile", *PROJECT.glob("src/**/*.py"), *PROJECT.glob("src/**/*.js")]
+    cited = {name for path in sources for name in re.findall(r"(?<![\w/])docs/[\w-]+\.md", path.read_text("utf-8"))}
+    assert cited and [name for name in cited if not (PROJECT / name).exists()] == []
+
+
+def shown_commands(page):
+    """The words after `index`, of each command in a shell block or in the prose."""
+    lines = re.findall(r"`index ([a-z][^`]*)`", without_blocks(page))
+    for block in blocks(page, "sh") + blocks(page, "console"):
+        joined = block.replace("\\\n", " ")
+        lines += re.findall(r"^(?:\$ )?index (.*)", joined, re.MULTILINE)
+        lines += re.findall(r"=\$\(index (.*)\)$", joined, re.MULTILINE)
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+def unknown_words(words):
+    """A subcommand or options that `index` lacks. The prose may name an option without its value."""
+    command, words = index, list(words)
+    context = click.Context(index)
+    while isinstance(command, click.Group) and words:
+        name = words.pop(0)
+        command = command.get_command(context, name)
+        if command is None:
+            return [name]
+    options = {option for param in command.params for option in param.opts}
+    return [word for word in words if re.fullmatch(r"--[\w-]+", word) and word not in options]
+
+
+def test_the_commands_that_the_manual_shows_exist():
+    shown = [(page_name(page), words) for page in PAGES for words in shown_commands(page)]
+    assert len(shown) > 100
+    assert [(page, words) for page, words in shown if unknown_words(words)] == []
+    assert unknown_words(["campaign", "begin"]) == ["begin"] and unknown_words(["fit", "--gpu", "x"]) == ["--gpu"]
 
 
 def test_the_project_uses_the_workflows_that_it_hands_out():

@@ -1,4 +1,4 @@
-"""Bounds on untrusted input, each far above real use. docs/limits.md lists them."""
+"""Bounds on untrusted input, each far above real use. docs/running-a-registry.md lists them."""
 
 MIB = 1 << 20
 

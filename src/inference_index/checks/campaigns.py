@@ -12,7 +12,7 @@ from inference_index.findings import Finding, did_you_mean
 from inference_index.records.registry import Registry
 from inference_index.units import plural
 
-_HINT = "docs/campaigns.md lists the keys of a plan."
+_HINT = "docs/measuring.md lists the keys of a plan."
 
 
 @rule("campaign-plan", "error")

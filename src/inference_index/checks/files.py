@@ -47,7 +47,9 @@ older_spelling = described(
 private_detail = described(
     "private-detail", "warning", "A home directory, a login, an e-mail address or a private host would be published."
 )
-limit = described("limit", "error", "A file is too large or nested too deeply. docs/limits.md has the bounds.")
+limit = described(
+    "limit", "error", "A file is too large or nested too deeply. docs/running-a-registry.md has the bounds."
+)
 
 
 def scan_file(tree: Tree, path: str) -> Iterator[Finding]:

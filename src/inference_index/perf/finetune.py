@@ -1,4 +1,4 @@
-"""The peak memory of a fine-tuning run. docs/fine-tuning.md has the method and its tested error."""
+"""The peak memory of a fine-tuning run. docs/prediction.md has the method and its tested error."""
 
 from bisect import bisect_left
 from collections.abc import Callable

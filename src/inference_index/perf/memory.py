@@ -23,7 +23,7 @@ STATE_BYTES = 4  # recurrent state is held in 32-bit floats
 CELL_BLOCK = 256  # llama.cpp rounds a sliding-window cache up to this
 LONGEST = 1 << 24  # tokens: the limit of a model that states none
 
-# Each pair is the bottom and the top of a range. docs/fit.md says where they were seen.
+# Each pair is the bottom and the top of a range. docs/prediction.md says where they were seen.
 # llama.cpp's compute buffer, for each token of a micro-batch, and the attention mask that grows it with the context.
 BUFFER_MIB_PER_TOKEN = (0.82, 1.25)
 MASK_BYTES = (2, 8)

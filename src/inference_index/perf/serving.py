@@ -1,6 +1,6 @@
 """The serving model: an engine that batches continuously, under a steady closed loop of users.
 
-docs/serving.md has the method. perf/serving_fit.py fits the constants, and says what each one means.
+docs/prediction.md has the method. perf/serving_fit.py fits the constants, and says what each one means.
 """
 
 import json

@@ -19,7 +19,7 @@ from inference_index.readings.points import Outlier, Point
 from inference_index.readings.serving import burst_share, generating_share, is_served, served_setups
 from inference_index.readings.sweep import SweepReading
 
-# An outlier lies this many times beyond an end of its range. docs/prediction.md says how near honest runs come.
+# An outlier lies this many times beyond an end of its range.
 FAR_OUTSIDE = {DECODE: 2, PREFILL: 3}
 # Where the performance model knows less, the factor is multiplied by these.
 UNKNOWN_RAM_ROOM = 5  # a host has anything from one channel of DDR4 to twelve of DDR5, and any number of cores
