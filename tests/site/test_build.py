@@ -15,6 +15,7 @@ from inference_index.site.build.write import one_at_a_time
 from inference_index.site.pages.fields import tree_of
 from inference_index.units import number
 from site_links import broken_links
+from small_catalogue import SMALL_INDEX
 from synthetic import row
 
 
@@ -56,25 +57,19 @@ def test_a_rebuild_touches_only_what_changed(registry):
     assert "0 files written" in registry.run("build").stdout
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_builds_are_the_same_whatever_the_workers_zone_and_locale(registry, tmp_path, method, whole_catalogue):
+def test_builds_are_the_same_whatever_the_workers_zone_and_locale(registry, tmp_path, whole_catalogue):
     registry.commit()
-    start = f"import multiprocessing as m; m.set_start_method('{method}'); from inference_index.cli import main; main()"
-    command = [
-        sys.executable,
-        "-c",
-        start,
-        "build",
-        "--root",
-        registry.root,
-        "--out",
-        tmp_path / "other",
-        "--jobs",
-        "2",
-    ]
-    subprocess.run(
-        command, check=True, env=os.environ | {"TZ": "Pacific/Kiritimati", "LC_ALL": "C", "PYTHONHASHSEED": "7"}
-    )
+    start = "import multiprocessing as m; m.set_start_method('spawn'); from inference_index.cli import main; main()"
+    options = ["--root", registry.root, "--out", tmp_path / "other", "--jobs", "2"]
+    elsewhere = os.environ | {"TZ": "Pacific/Kiritimati", "LC_ALL": "C", "PYTHONHASHSEED": "7"}
+    subprocess.run([sys.executable, "-c", start, "build", *options], check=True, env=elsewhere)
+    assert contents(tmp_path / "other") == contents(registry.build("--jobs", 1))
+
+
+def test_forked_workers_make_the_same_site_as_one_process(registry, tmp_path, monkeypatch):
+    registry.commit()
+    monkeypatch.setattr("inference_index.site.build.workers.get_context", lambda: multiprocessing.get_context("fork"))
+    registry.run("build", "--out", tmp_path / "other", "--jobs", 2)
     assert contents(tmp_path / "other") == contents(registry.build("--jobs", 1))
 
 
@@ -200,7 +195,7 @@ def test_one_device_and_model_do_not_fill_the_latest_results(registry):
 
 
 def test_a_second_build_waits_for_the_first(registry):
-    command = [sys.executable, "-m", "inference_index", "build", "--root", registry.root]
+    command = [*SMALL_INDEX, "build", "--root", registry.root]
     with one_at_a_time(registry.root / "_site", lambda: None):
         second = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
         assert "Waiting for another build" in second.stderr.readline()
