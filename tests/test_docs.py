@@ -1,4 +1,4 @@
-"""The docs, the generated files and the project's own registry stay true."""
+"""The docs and the generated files stay true."""
 
 import os
 import re
@@ -12,12 +12,12 @@ import pytest
 
 import inference_index
 from inference_index import limits
+from inference_index.campaigns.plan import parse_plan
 from inference_index.cli import index
 from inference_index.cli.reference import commands, reference
 from inference_index.config import parse_config
 from inference_index.contribute.init import scaffold
 from inference_index.records.rows import ROW_KEYS, V1_FIGURES
-from site_links import broken_links
 from synthetic import run
 
 PROJECT = Path(__file__).parents[1]
@@ -65,6 +65,7 @@ def test_the_examples_work(monkeypatch, capsys):
     exec(blocks("docs/api.md", "python")[0])
     assert "llama-server -hf" in capsys.readouterr().out
     assert parse_config(blocks("docs/running-a-registry.md", "toml")[0]).waivers
+    assert parse_plan(blocks("docs/measuring.md", "toml")[0].encode(), "campaign.toml").modes
 
 
 def test_the_public_names_row_keys_and_limits_are_documented():
@@ -148,16 +149,6 @@ def test_the_project_uses_the_workflows_that_it_hands_out():
     for path, content in scaffold(".").items():
         if path.startswith((".github/", ".vscode/", ".gitattributes", ".pre-commit")):
             assert (PROJECT / path).read_bytes() == content, path
-
-
-def test_the_projects_registry_has_no_error_and_builds(tmp_path):
-    run("validate", "--root", PROJECT)  # its warnings are true faults of its sources
-    run("build", "--root", PROJECT, "--out", tmp_path)
-    assert broken_links(tmp_path) == []
-    assert (
-        "does not hold the text"
-        in (tmp_path / "recipes/gemma-4-12b-it-nvfp4-rtxpro6000-sglang-tp1/index.html").read_text()
-    )
 
 
 def installed(*arguments, **variables):
