@@ -46,12 +46,14 @@ def test_every_command_has_help_and_takes_a_root():
         assert "root" in [option.name for option in options], context.command_path
 
 
-def test_the_readmes_commands_run(monkeypatch):
+def test_the_readmes_commands_run(monkeypatch, tmp_path):
     monkeypatch.chdir(PROJECT)
     setup, usage = blocks("README.md", "sh")
     subprocess.run(["make", "--dry-run", *re.findall(r"make (\S+)", setup)], check=True, capture_output=True)
     for line in usage.splitlines():
-        assert run(*shlex.split(line)[1:]).stdout, line
+        words = shlex.split(line)[1:]
+        monkeypatch.chdir(tmp_path if words[0] in ("fit", "recommend", "diagnose") else PROJECT)  # no registry needed
+        assert run(*words).stdout, line
 
 
 def test_the_readmes_first_example_is_what_the_command_prints(monkeypatch, tmp_path):
