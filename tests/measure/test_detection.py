@@ -3,6 +3,7 @@
 import pytest
 
 from contributing import Scratch
+from gguf_files import write_gguf
 from inference_index.catalogue.devices import match_device
 from inference_index.catalogue.machine import DetectedMachine
 from inference_index.measure import server as server_module
@@ -170,9 +171,55 @@ def test_vllm_names_the_weights_behind_an_alias(scratch):
     assert recorded(scratch) == ("rtx-4090-24gb", "qwen3-8b", "BF16", "vllm")
 
 
-def test_sglang_names_its_weights_quantisation_and_devices(scratch, monkeypatch):
+@pytest.mark.parametrize("page", ["/server_info", "/get_server_info"])
+def test_sglang_names_its_weights_quantisation_and_devices(scratch, monkeypatch, page):
     use_machine(monkeypatch, "RTX 4090", "RTX 4090")
     info = {"version": "1.0.1", "model_path": "Qwen/Qwen3-8B", "quantization": "fp8", "tp_size": 2}
-    measure(scratch, ScriptedServer(pages={"/v1/models": {"data": [{"id": "default"}]}, "/get_server_info": info}))
+    measure(scratch, ScriptedServer(pages={"/v1/models": {"data": [{"id": "default"}]}, page: info}))
     assert recorded(scratch) == ("rtx-4090-24gb", "qwen3-8b", "fp8", "sglang")
     assert scratch.only("recipe")["hardware_count"] == 2
+
+
+@pytest.mark.parametrize("listed", [[], [{"id": "mlx-community/Llama-3.2-3B-Instruct-4bit"}]])
+def test_an_mlx_server_is_asked_for_a_hub_model_that_it_does_not_list(scratch, listed):
+    hub = "mlx-community/Qwen3-8B-4bit"
+    options = f"--hardware 'M4 Max 128GB' --engine mlx-lm --precision 4bit --served-model {hub}"
+    measure(scratch, ScriptedServer(pages={"/v1/models": {"data": listed}}, answers_as=hub), options)
+    assert recorded(scratch)[1:] == ("qwen3-8b", "4bit", "mlx-lm")
+    assert (
+        scratch.only("model-instance")["repository"] == scratch.only("speed-sweep")["source"]["served_model_id"] == hub
+    )
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [({"fault": lambda request: (404, "no such model")}, "no such model"), ({"answers_as": "listed"}, "answered with")],
+)
+def test_an_unlisted_model_that_does_not_answer_is_not_recorded(scratch, script, message):
+    options = f"{NAMED} --precision BF16 --engine mlx-lm --served-model acme/Tiny-8B"
+    assert message in measure(scratch, ScriptedServer(model="listed", **script), options, code=1)
+    assert scratch.files() == {}
+
+
+def serving_file(path, params):
+    listed = {"id": path.name, "owned_by": "llamacpp", "meta": {"n_params": params}}
+    props = {"build_info": "b9000-abc1234", "model_path": str(path)}
+    return ScriptedServer(pages={"/v1/models": {"data": [listed]}, "/props": props})
+
+
+@pytest.mark.parametrize("file", ["model.gguf", "sha256-" + "ab" * 32])
+def test_a_gguf_file_is_named_by_its_header(scratch, tmp_path_factory, file):
+    path = write_gguf(tmp_path_factory.mktemp("private") / file, name="Qwen3 8B", tokens=10)
+    measure(scratch, serving_file(path, 1_000_000))
+    assert recorded(scratch) == ("rtx-4090-24gb", "qwen3-8b", "Q8_0", "llama.cpp")
+    assert str(path.parent).encode() not in b"".join(scratch.files().values())
+
+
+@pytest.mark.parametrize(
+    ("name", "params", "options"),
+    [("Our own", 10**6, ""), ("Qwen3 8B", 10**9, ""), ("Qwen3 8B", 10**6, "--remote --hardware 'RTX 4090'")],
+    ids=["unknown model", "another file", "another machine"],
+)
+def test_a_header_that_may_not_be_the_served_models_is_not_taken(scratch, tmp_path_factory, name, params, options):
+    path = write_gguf(tmp_path_factory.mktemp("private") / "model.gguf", name=name, tokens=10)
+    assert "--model" in measure(scratch, serving_file(path, params), options, code=2)

@@ -31,6 +31,7 @@ class ServedWeights:
     params_b: float | None = None
     size_bytes: int | None = None
     gpu_share: float | None = None  # of the loaded model, the part that is on a GPU
+    file: str | None = None  # its path on the server's machine, which is never stored
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,15 @@ class Server:
         """The one model that it serves, or else the one that it has loaded."""
         names = list(self.models) if len(self.models) == 1 else self.loaded
         return names[0] if len(names) == 1 else None
+
+    def asked_for(self, name: str | None) -> "Server":
+        """With a name that the user gave for its model. Only an engine that we know is sure to list all that it serves.
+
+        mlx_lm.server, for one, leaves out a Hub model that has no index of its weights' files.
+        """
+        if not name or name in self.models or self.engine:
+            return self
+        return replace(self, models=self.models | {name: _listed(name, {})})
 
 
 def find_endpoint(api_key: str | None) -> str | None:
@@ -73,7 +83,7 @@ def describe(client: Client) -> Server:
         server = _llama_cpp(server, props)
     elif version := text(client.page("version").get("version")):
         server = replace(server, version=version)
-    elif (info := client.page("get_server_info")).get("version"):
+    elif (info := client.page("server_info") or client.page("get_server_info")).get("version"):  # its former name
         server = _sglang(server, info)
     elif version := text(client.page("api/version").get("version")):
         server = _ollama(replace(server, version=version), client.page("api/tags"), client.page("api/ps"))
@@ -101,7 +111,8 @@ def _llama_cpp(server: Server, props: Mapping[str, Any]) -> Server:
         precision = gguf_precision(file) or gguf_precision(text(props.get("model_ftype"))) or weights.precision
         # A name given with -hf has the repository, which the file's does not.
         from_hub = "/" in (weights.name or "")
-        models = {name: replace(weights, name=weights.name if from_hub else file, precision=precision)}
+        path = text(props["model_path"])
+        models = {name: replace(weights, name=weights.name if from_hub else file, precision=precision, file=path)}
     return replace(server, models=models, engine="llama.cpp", version=plain(props.get("build_info")))
 
 

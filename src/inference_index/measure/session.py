@@ -83,11 +83,12 @@ def start(
 ) -> Session:
     """Check that the server is the recipe's and can complete a prompt. Nothing is written yet."""
     is_here = client.is_local and not remote
+    server = describe(client).asked_for(served_model)
     with drafting(root) as draft:  # what is missing or wrong shows before the server is put to work
-        subject = find_subject(draft, describe(client), options, credit, served_model, is_here=is_here)
+        subject = find_subject(draft, server, options, credit, served_model, is_here=is_here)
     sizer, answered_by = warm_up(client, subject.model)
 
-    server = describe(client)  # a model that loads on demand only now shows where it lies
+    server = describe(client).asked_for(served_model)  # a model that loads on demand only now shows where it lies
     model = _answering(server, subject.model, answered_by)
     with drafting(root) as draft:
         answer = find_subject(draft, server, options, credit, model, is_here=is_here)

@@ -1,8 +1,12 @@
 """What is to be measured: the recipe, from the user's options, the server's own account and this machine."""
 
+import math
 from dataclasses import dataclass, replace
+from pathlib import Path
 
+from inference_index.catalogue.gguf_header import is_gguf, read_gguf
 from inference_index.catalogue.machine import detect
+from inference_index.catalogue.models import find_known_model
 from inference_index.contribute.credit import Credit
 from inference_index.contribute.draft import Draft, MissingOptions
 from inference_index.contribute.options import DeploymentOptions, engine_block
@@ -46,6 +50,8 @@ def find_subject(
             raise RegistryError(f"the server serves {listing(server.models)}; name one with --served-model")
     likely = model or _likely_model(server, options)
     weights = server.models[likely] if likely else ServedWeights(None)
+    if is_here and not is_named:
+        weights = _named_by_header(weights)
     setup = _setup(server, weights, options)
     if is_here and not (options.recipe or options.hardware):
         options, setup = _on_this_machine(options, setup, weights, server.engine)
@@ -77,6 +83,23 @@ def _likely_model(server: Server, options: DeploymentOptions) -> str | None:
     loaded = [name for name in matches if name in server.loaded]
     matches = loaded or matches or list(server.models)
     return matches[0] if len(matches) == 1 else None
+
+
+def _named_by_header(weights: ServedWeights) -> ServedWeights:
+    """A file called model.gguf, or one of Ollama's blobs, has its model's name inside."""
+    if not weights.file or "/" in (weights.name or "") or find_known_model(weights.name or ""):
+        return weights
+    path = Path(weights.file)
+    try:
+        header = read_gguf(path) if is_gguf(path) else None
+    except (RegistryError, OSError):
+        return weights
+    if not (header and header.shape.params and find_known_model(header.name)):
+        return weights
+    # The server may run in another folder or in a container, where that path is another file.
+    if weights.params_b and not math.isclose(header.shape.params, weights.params_b, rel_tol=0.1):
+        return weights
+    return replace(weights, name=header.name, precision=weights.precision or header.precision)
 
 
 def _setup(server: Server, weights: ServedWeights, options: DeploymentOptions) -> Setup:
