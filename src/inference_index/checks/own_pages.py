@@ -1,6 +1,6 @@
 """Rules on site/: a registry's own pages, images and templates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
 from inference_index.checks.identity import is_usable
@@ -20,9 +20,9 @@ GROWING_OPERATORS = frozenset({"*", "**"})  # Jinja would work out 9 ** 9 ** 9 a
 
 # The top-level names that the build uses for itself.
 RESERVED = {"static", "registry", "lists", "files", "data", "explore", "compare", "fit", "findings", "campaigns"}
-RESERVED |= {collection.segment for collection in COLLECTIONS.values()} - {
-    "sources"
-}  # site/sources.md may replace that page
+RESERVED |= {collection.segment for collection in COLLECTIONS.values()} - {"sources"}
+# A page of site/ may take the place of one of these.
+BUILT_IN_PAGES = {"sources", "accuracy", "contribute", "search", "serving", "reading-the-numbers"}
 # No browser runs a script in these, so they are published as they are.
 _PASSIVE = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".ico", ".mp4", ".webm", ".woff2"}
 _PASSIVE |= {".pdf", ".txt", ".csv", ".tsv", ".json"}
@@ -31,6 +31,19 @@ _PASSIVE |= {".pdf", ".txt", ".csv", ".tsv", ".json"}
 def own_address(path: str) -> str:
     """Where a file of site/ is published, from the site's root."""
     return path.removeprefix("site/").removesuffix(".md")
+
+
+def addresses_of(paths: Iterable[str]) -> dict[str, str]:
+    """Those of the files that a page can link to. A folder's index.md is at that folder, unless another page is."""
+    linkable = [path for path in paths if path.endswith((".md", ".svg")) or is_passive(path)]
+    addresses = {}
+    for path in linkable:
+        addresses[path] = own_address(path)
+        if path.endswith("/index.md") and path.replace("/index.md", ".md") not in linkable:
+            addresses[path] = own_address(path).removesuffix("index")
+        elif path.endswith(".md"):
+            addresses[path] += "/"
+    return addresses
 
 
 def has_free_address(path: str) -> bool:

@@ -14,6 +14,7 @@ from inference_index.checks import (
     files,
     finetune,
     identity,
+    own_links,
     own_pages,
     predictions,
     recipes,
@@ -29,7 +30,20 @@ from inference_index.records.text.jsontext import Lines
 from inference_index.store.load import Snapshot
 from inference_index.units import plural
 
-_MODULES = (files, identity, assets, figures, predictions, repeats, recipes, catalogue, campaigns, finetune, own_pages)
+_MODULES = (
+    files,
+    identity,
+    assets,
+    figures,
+    predictions,
+    repeats,
+    recipes,
+    catalogue,
+    campaigns,
+    finetune,
+    own_pages,
+    own_links,
+)
 RULES = {each.name: each for module in _MODULES for each in vars(module).values() if isinstance(each, Rule)}
 
 

@@ -8,19 +8,17 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
 
+from inference_index.checks.own_links import LOCAL_LINK, is_outside_link
 from inference_index.domain.names import slug
-from inference_index.readings.sources import web_url
 
 # Takes a relative link as its writer meant it, and gives the address that the page needs.
 Resolver = Callable[[str], str]
-
-_LOCAL = re.compile(r"(?![/\\])[^:\\]*")
 
 
 @cache
 def _parser(own_page: bool) -> MarkdownIt:
     def is_allowed(url: str) -> bool:
-        return bool(web_url(url) or url.lower().startswith("mailto:") or (own_page and _LOCAL.fullmatch(url)))
+        return is_outside_link(url) or bool(own_page and LOCAL_LINK.fullmatch(url))
 
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
     parser.validateLink = is_allowed  # type: ignore[method-assign]
@@ -82,7 +80,7 @@ def _resolved(token: Token, resolve: Resolver) -> list[Token]:
         return [token]
     attribute = "src" if token.type == "image" else "href"
     address = str(token.attrs[attribute])
-    if _LOCAL.fullmatch(address):
+    if LOCAL_LINK.fullmatch(address):
         token.attrSet(attribute, resolve(address))
     elif token.type == "image":
         words = Token("text", "", 0, content=token.content or address)

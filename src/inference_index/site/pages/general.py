@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import partial
+from urllib.parse import quote
 
 from markupsafe import Markup
 
-from inference_index.checks.own_pages import RESERVED, STYLE, THEME
+from inference_index.checks.own_pages import BUILT_IN_PAGES, RESERVED, STYLE, THEME
 from inference_index.site.context import Routes, Site
 from inference_index.site.markdown import page_summary
+from inference_index.site.pages.moved import MovedView
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,16 @@ def routes(site: Site) -> Routes:
         yield "static/custom.css", partial(site.tree.read, STYLE)
     for name, title in site.documents.titles.items():
         yield f"{name}/index.html", partial(_document, site, name, title)
+    for name in site.documents.folder_pages:  # the name of its file is an address of it too
+        path, view = f"{name}/index/", MovedView(f"{quote(name)}/")
+        yield f"{path}index.html", partial(site.render, "moved.html", path, site.documents.titles[name], view)
     for address, path in site.documents.files.items():
         yield address, partial(site.tree.read, path)
 
 
 def not_found(site: Site, root: str | None) -> bytes:
     """It is served at any depth, so its links need the site's own address. Without that it stands alone."""
-    view = LostView(root is None, sorted(RESERVED))
+    view = LostView(root is None, sorted(RESERVED | BUILT_IN_PAGES))
     return site.render("404.html", "", "No such page", view, root=root and f"{root.rstrip('/')}/")
 
 
