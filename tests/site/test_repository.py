@@ -3,6 +3,7 @@
 import pytest
 
 from inference_index.contribute.forge import NO_REPOSITORY, Remotes, compare_address, find_repository
+from site_pages import page_of
 from synthetic import git, run
 
 GITHUB = "https://github.com/acme/results"
@@ -84,7 +85,7 @@ def test_the_site_leads_to_its_remote_and_holds_no_credential(registry):
 )
 def test_each_host_gets_a_way_that_works_there(registry, repository, link):
     registry.write("index.toml", f'[site]\nrepository = "{repository}"')
-    page = registry.page("contribute")
+    page = page_of(registry.root, "contribute")
     assert f'href="{link}' in page
     assert ("template=result.yml" in page) == ("github" in repository)
 

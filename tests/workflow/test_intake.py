@@ -10,14 +10,13 @@ import pytest
 import yaml
 
 from bench_log import bench_log
+from filled_form import FIELDS, FORM, issue_body
 from inference_index.contribute.init import scaffold
 from inference_index.contribute.issue_form import LABELS, read_form
 from synthetic import git, run
 
 FILES = scaffold(".")
-FORM = yaml.safe_load(FILES[".github/ISSUE_TEMPLATE/result.yml"])
 WORKFLOW = yaml.safe_load(FILES[".github/workflows/intake.yml"])
-FIELDS = [field for field in FORM["body"] if field["type"] != "markdown"]
 JOB = WORKFLOW["jobs"]["import"]
 EXPRESSIONS = {
     "${{ github.token }}": "stand-in",
@@ -36,16 +35,6 @@ with open(os.environ["GH_LOG"], "a+") as log:
     log.write(json.dumps([arguments, body]) + "\\n")
 """
 GOOD = {"hardware": "RTX 4090", "model": "acme/Tiny-8B-GGUF", "output": bench_log()}
-
-
-def issue_body(answers):
-    """As GitHub writes a filled form."""
-    blocks = []
-    for field in FIELDS:
-        answer, language = answers.get(field["id"]), field["attributes"].get("render")
-        text = f"```{language}\n{answer}\n```" if answer and language else answer or "_No response_"
-        blocks.append(f"### {field['attributes']['label']}\n\n{text}")
-    return "\n\n".join(blocks)
 
 
 class Forge:
@@ -99,6 +88,16 @@ def forge(tmp_path):
 
 def test_the_form_and_its_reader_agree():
     assert [(field["id"], field["attributes"]["label"]) for field in FIELDS] == list(LABELS.items())
+
+
+def test_the_form_names_githubs_limit():
+    assert "65,536 characters" in FORM["body"][0]["attributes"]["value"]
+
+
+def test_the_pages_workflow_uses_the_actions_that_run_on_node_24():
+    jobs = yaml.safe_load(FILES[".github/workflows/pages.yml"])["jobs"].values()
+    used = {step.get("uses") for job in jobs for step in job["steps"]}
+    assert {"actions/upload-pages-artifact@v5", "actions/deploy-pages@v5"} <= used
 
 
 def test_no_text_of_the_issue_reaches_a_shell_and_only_the_last_step_has_the_token():
