@@ -38,7 +38,7 @@ def test_a_cell_shows_its_figure_and_leads_to_its_row(root):
     assert float(figure) > 0
     assert f">{figure}</td>" in rows.split(f'id="{anchor}"')[1].split("</tr>")[0]
     assert failed[2] == "out of memory"
-    assert "index measure --endpoint localhost:8080 --campaign trial --mode" in text
+    assert "index measure --endpoint localhost:8080 --campaign trial --mode plain --by YOUR_HANDLE" in text
     assert 'Part of the campaign <a href="../../campaigns/trial/">' in rows
     assert broken_links(root / "_site") == []
 
@@ -80,3 +80,4 @@ def test_a_plan_may_name_its_device(registry):
         registry.write(f"campaigns/{name}/campaign.toml", f'title = "T"\nhardware = "{device}"\n{modes}')
     assert 'Device: <a href="../../hardware/card-24gb/">' in registry.page("campaigns/known")
     assert "Device: &lt;nothing&gt;" in registry.page("campaigns/unknown")
+    assert 'href="../../campaigns/known/">T</a>' in (registry.root / "_site/hardware/card-24gb/index.html").read_text()

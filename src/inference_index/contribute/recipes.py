@@ -196,10 +196,13 @@ def _variant(serving: Data) -> str:
     return "-".join(words)
 
 
-def _longer_ids(stem: str, wanted: Data) -> list[str]:
-    """For a recipe whose plain id is taken: with its backend, its build, or else a fingerprint of the deployment."""
+def _longer_ids(stem: str, wanted: Data, plain: Data | None) -> list[str]:
+    """For a recipe whose id `plain` has: with the backend or the build that differs, or else a fingerprint."""
     backend, version = wanted["serving"].get("backend") or "", slug(wanted["engine"]["version"] or "")[:12]
-    return [slug(f"{stem}-{word}") for word in (backend[:12], version, fingerprint(recipe_identity(wanted))[:6])]
+    words = [backend[:12], version, f"{backend[:12]}-{version}"]
+    if plain and backend == (plain["serving"].get("backend") or ""):
+        words = [version, backend[:12]]
+    return [slug(f"{stem}-{word}") for word in (*words, fingerprint(recipe_identity(wanted))[:6])]
 
 
 def _container(image: str | None) -> Data:
@@ -219,8 +222,9 @@ def create_recipe(draft: Draft, wanted: Data, description: str | None, credit: C
     stem = slug(f"{stem}-{wanted['metadata'].get('variant') or _variant(serving)}")[:150]
     provenance = credit.provenance(f"{HUB}/{instance['repository']}", draft.now)
     container = _container(wanted["launch"].get("image")) | {"source": provenance["sources"], "captured_at": draft.now}
+    plain = draft.where("recipe", "id", stem).get(stem)
     record: Data = wanted | {
-        "id": new_recipe_id(draft, [stem, *_longer_ids(stem, wanted)], wanted, recipe_identity),
+        "id": new_recipe_id(draft, [stem, *_longer_ids(stem, wanted, plain)], wanted, recipe_identity),
         "recipe_source": "contributed",
         "status": "candidate",
         "launch": wanted["launch"] | {"container": container},

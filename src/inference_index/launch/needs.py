@@ -1,7 +1,8 @@
 """What someone must have before a launch's command can run."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
 from typing import Any
 
 from inference_index.launch.command import entrypoint_of, scalars
@@ -12,13 +13,22 @@ _REQUIRED_VARIABLE = re.compile(r'"\$\{([A-Z][A-Z0-9_]*)\}"')
 _FILE = re.compile(r"(?:[/~]|\.\.?/).*|.*\.(?:gguf|safetensors|bin|ninfer|ya?ml|json|jinja|toml|py|sh)")
 
 
-def launch_needs(launch: Mapping[str, Any], command: str, build: str) -> list[str]:
-    """Phrases, with names in backticks. `build` is the engine with its version, for a launch that has no image."""
+def launch_needs(launch: Mapping[str, Any], command: str, build: str, patched: Sequence[str] = ()) -> list[str]:
+    """Phrases, with names in backticks. `build` is the engine with its version, for a launch that has no image.
+
+    `patched` has the files that the recipe's patches change. One that the launch itself reads is no part of the build.
+    """
+    files = _own_files(launch)
+    names = {PurePosixPath(path).name for path in patched}
+    if names - {PurePosixPath(file).name for file in files}:
+        build += ", with the patches below"
     needs = [_runtime(launch, build)]
     if '"$PWD"/registry/' in command:
         needs.append("a checkout of this registry as the working folder")
-    if files := _own_files(launch):
+    if files:
         needs.append(f"your own copy of {in_backticks(files)}")
+    if changed := [file for file in files if PurePosixPath(file).name in names]:
+        needs.append(f"the patch below applied to {in_backticks(changed)}")
     if variables := list(dict.fromkeys(_REQUIRED_VARIABLE.findall(command))):
         needs.append(f"{in_backticks(variables)} set in your shell")
     return needs

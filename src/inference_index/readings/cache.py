@@ -14,6 +14,8 @@ TWIN_RATIO = 5
 # How much sooner than the sweep's own prefill allows. Prefill speed varies with context, so a far one needs more.
 NEAR_RATIO, FAR_RATIO = 3, 10
 _FAR_MIN_TOKENS = 1024  # shorter prompts time overhead rather than prefill
+# The same words for every row, so that a table has one note for all that it holds for.
+_BY_TWIN = f"The first token came at least {TWIN_RATIO} × {{}} than in a row with the same context and streams."
 
 
 class _Reference(NamedTuple):
@@ -92,10 +94,10 @@ def _read_twins(twins: list[Point]) -> None:
             continue
         if slowest >= TWIN_RATIO * wait:
             point.cache = "warm"
-            point.cache_reason = f"Its first token came {number(slowest / wait, 0)} × sooner than its twin's."
+            point.cache_reason = _BY_TWIN.format("sooner")
         elif wait >= TWIN_RATIO * fastest and not point.may_be_cached:  # slower than a full hit may be a partial one
             point.cache = "cold"
-            point.cache_reason = f"Its first token came {number(wait / fastest, 0)} × later than its twin's."
+            point.cache_reason = _BY_TWIN.format("later")
 
 
 def _references(points: list[Point]) -> list[_Reference]:

@@ -1,7 +1,7 @@
 """All that a page may read, and the addresses of pages."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, wraps
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -17,8 +17,10 @@ from inference_index.checks.provenance import CommitCheck, verify_sources
 from inference_index.checks.run import Audit
 from inference_index.contribute.forge import find_repository, issue_form_address, plain_issue_address
 from inference_index.errors import RegistryError
+from inference_index.readings.builds import builds_of
 from inference_index.readings.featured import Featured, featured_in
 from inference_index.readings.folders import folder_of
+from inference_index.readings.history import Lineage, lineage_of
 from inference_index.readings.listing import title_of
 from inference_index.records.collections import COLLECTIONS
 from inference_index.records.entry import Entry
@@ -54,7 +56,7 @@ class Site:
         self.documents = Documents(audit)
         self.has_style = audit.is_publishable(STYLE)
         self.pages = {
-            name: {key: entry for key, entry in entries.items() if is_usable(key)}
+            name: {key: entries[key] for key in self.in_order(name, entries) if is_usable(key)}
             for name, entries in self.registry.by_id.items()
         }
         self.results = results_from(self.readings)
@@ -76,6 +78,33 @@ class Site:
     def entries(self, collection: str) -> list[Entry]:
         """The records that get a page."""
         return list(self.pages[collection].values())
+
+    def in_order(self, collection: str, ids: Iterable[str]) -> list[str]:
+        """As given, but the recipes or sweeps of one lineage stand together, from the oldest build."""
+        ids, places = list(ids), self._builds.get(collection, {})
+        firsts: dict[Lineage, int] = {}
+        order = {}
+        for position, key in enumerate(ids):
+            order[key] = (position, 0)
+            if key in places:
+                lineage, build = places[key]
+                order[key] = (firsts.setdefault(lineage, position), build)
+        return sorted(ids, key=order.__getitem__)
+
+    @cached_property
+    def _builds(self) -> dict[str, dict[str, tuple[Lineage, int]]]:
+        """By collection and id: the lineage, and the place of the build in it."""
+        sweeps = defaultdict(list)
+        for reading in self.readings.sweeps.values():
+            if reading.deployment:
+                sweeps[lineage_of(reading.deployment)].append(reading)
+        places: dict[str, dict[str, tuple[Lineage, int]]] = {"recipe": {}, "speed-sweep": {}}
+        for lineage, members in sweeps.items():
+            for place, build in enumerate(builds_of(members) if len(members) > 1 else []):
+                for reading in build.sweeps:
+                    places["speed-sweep"][reading.id] = lineage, place
+                    places["recipe"].setdefault(reading.sweep.recipe_id, (lineage, place))
+        return places
 
     def title(self, collection: str, record_id: str) -> str:
         """A device's has its memory size, since one chip may have a page for each."""

@@ -42,6 +42,15 @@ def value_axis(label: str, values: Sequence[float]) -> Axis:
     return _linear_axis(label, step, math.ceil(high / step))
 
 
+def close_axis(label: str, values: Sequence[float]) -> Axis:
+    """As `value_axis`, but a log scale ends just beyond the values, and not at the next power of ten."""
+    axis = value_axis(label, values)
+    if not axis.log:
+        return axis
+    low, high = min(values) / 1.5, max(values) * 1.5
+    return axis._replace(low=low, high=high, ticks=tuple(tick for tick in axis.ticks if low <= tick[0] <= high))
+
+
 def _linear_axis(label: str, step: float, steps: int) -> Axis:
     return Axis(label, tuple((step * index, _short(step * index)) for index in range(steps + 1)), 0, step * steps)
 

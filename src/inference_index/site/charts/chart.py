@@ -1,8 +1,9 @@
 """A line chart laid out in its frame. A series differs from the next in shape as well as colour."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from inference_index.site.charts.axes import Axis
 
@@ -18,6 +19,8 @@ SHAPES = (
 )
 MAX_SERIES = len(SHAPES)
 _LABEL_HEIGHT = 15
+_MOST_PARTS = 4
+T = TypeVar("T")
 
 
 class Mark(NamedTuple):
@@ -71,6 +74,22 @@ class Chart:
     note: str
 
 
+def in_parts(title: str, lines: Sequence[T], size: int = MAX_SERIES) -> list[tuple[str, Sequence[T], str]]:
+    """The title, the lines and a note for each chart that so many lines need.
+
+    Where even a few charts cannot hold them, they are thinned evenly, from the first to the last.
+    """
+    note, most = "", size * _MOST_PARTS
+    if len(lines) > most:
+        note = f"{most} of {len(lines):,} lines are drawn, from the first to the last."
+        lines = [lines[round(place * (len(lines) - 1) / (most - 1))] for place in range(most)]
+    count = math.ceil(len(lines) / size)
+    if count == 1:
+        return [(title, lines, note)]
+    ends = [round(part * len(lines) / count) for part in range(count + 1)]
+    return [(f"{title} ({part + 1} of {count})", lines[ends[part] : ends[part + 1]], note) for part in range(count)]
+
+
 def chart(title: str, x: Axis, y: Axis, series: Sequence[Series], note: str = "") -> Chart:
     return _laid_out(Frame(), title, x, y, series, note)
 
@@ -96,14 +115,12 @@ def _laid_out(frame: Frame, title: str, x: Axis, y: Axis, series: Sequence[Serie
         return round(frame.bottom - y.share(value) * (frame.bottom - frame.top), 1)
 
     lines = []
-    for index, each in enumerate(series[:MAX_SERIES]):
+    for index, each in enumerate(series):
         marks = each.marks if each.in_order else sorted(each.marks)
         places = [f"{across(mark.x)} {up(mark.y)}" for mark in marks]
         style = f"s{index} dashed" if each.dashed else f"s{index}"
         beside = [(f"{across(mark.x)} {up(mark.y)}", mark) for mark in each.beside]
         lines.append(DrawnSeries(each, style, SHAPES[index], places, [*zip(places, marks, strict=True), *beside]))
-    if len(series) > MAX_SERIES:
-        note = f"{note} The first {MAX_SERIES} of {len(series)} lines are drawn."
     x_ticks = [(across(value), text) for value, text in x.ticks]
     y_ticks = [(up(value), text) for value, text in y.ticks]
     return Chart(title, frame, x.label, y.label, x_ticks, y_ticks, lines, note)

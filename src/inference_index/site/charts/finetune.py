@@ -5,11 +5,11 @@ from collections import defaultdict
 from inference_index.readings.finetune import run_title, underestimated
 from inference_index.records.finetune import FinetuneRun
 from inference_index.site.charts.axes import doubling_axis, value_axis
-from inference_index.site.charts.chart import Chart, Mark, Series, chart
+from inference_index.site.charts.chart import Chart, Mark, Series, chart, in_parts
 from inference_index.units import number
 
 
-def against_length(runs: list[FinetuneRun], setups: dict[str, str]) -> Chart | None:
+def against_length(runs: list[FinetuneRun], setups: dict[str, str]) -> list[Chart]:
     """A line holds runs that differ in nothing but their sequence length."""
     lines = defaultdict(list)
     for run in runs:
@@ -19,9 +19,10 @@ def against_length(runs: list[FinetuneRun], setups: dict[str, str]) -> Chart | N
     series = [Series(name, marks) for name, marks in sorted(lines.items()) if len({mark.x for mark in marks}) > 1]
     marks = [mark for each in series for mark in each.marks]
     if not marks:
-        return None
+        return []
     x = doubling_axis("Sequence length (tokens)", [mark.x for mark in marks])
-    return chart("Measured memory", x, value_axis("GiB", [mark.y for mark in marks]), series)
+    y = value_axis("GiB", [mark.y for mark in marks])
+    return [chart(title, x, y, drawn, note) for title, drawn, note in in_parts("Measured memory", series)]
 
 
 def against_estimate(runs: list[FinetuneRun]) -> Chart | None:

@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from inference_index.domain.figures import DECODE, FIRST_TOKEN, PREFILL, TOTAL, Figure
@@ -10,7 +11,7 @@ from inference_index.readings.display import shown
 from inference_index.readings.lengths import LENGTH_TOLERANCE, by_context
 from inference_index.readings.points import LOAD_NAMES, Point, reply_label
 from inference_index.site.charts.axes import Axis, doubling_axis, value_axis
-from inference_index.site.charts.chart import MAX_SERIES, Chart, Mark, Series, chart
+from inference_index.site.charts.chart import MAX_SERIES, Chart, Mark, Series, chart, in_parts
 from inference_index.units import number, plural
 
 _MARKS_A_LINE = 60
@@ -33,14 +34,18 @@ def sweep_charts(points: list[Point]) -> list[Chart]:
         stated_contexts = [group for group in contexts if group[0].context_tokens or group[0].starts_empty]
         streams = {point.concurrency for point in measured if point.concurrency}
         if max(len(stated_contexts), len(streams)) > 1:
-            charts.append(_chart(figure, contexts, along_context=len(stated_contexts) > len(streams)))
+            charts += _charts(figure, contexts, along_context=len(stated_contexts) > len(streams))
     return charts
 
 
-def curve_chart(curves: list[Curve], devices: int) -> Chart:
+def curve_charts(curves: list[Curve], devices: int) -> list[Chart]:
     """Throughput for each GPU against speed for each user, with the limit on that speed."""
-    drawn = curves[: MAX_SERIES - 1]
-    one_kind = len({tuple(curve.conditions) for curve in drawn}) == 1
+    one_kind = len({tuple(curve.conditions) for curve in curves}) == 1
+    parts = in_parts("Throughput against speed", curves, MAX_SERIES - 1)
+    return [_curve_chart(title, drawn, note, devices, one_kind) for title, drawn, note in parts]
+
+
+def _curve_chart(title: str, drawn: Sequence[Curve], note: str, devices: int, one_kind: bool) -> Chart:
     series = []
     for curve in drawn:
         name = curve.lengths if one_kind else " · ".join([curve.lengths, *curve.conditions])
@@ -55,9 +60,7 @@ def curve_chart(curves: list[Curve], devices: int) -> Chart:
     notes = ["The numbers are users."]
     if any(mark.hollow for mark in marks):
         notes.append("A hollow mark has a figure that is derived (≈) or does not rank.")
-    if len(curves) > len(drawn):
-        notes.append(f"The first {len(drawn)} of {len(curves)} curves are drawn.")
-    return chart("Throughput against speed", x_axis, y_axis, series, " ".join(notes))
+    return chart(title, x_axis, y_axis, series, " ".join([*notes, note]).strip())
 
 
 def _curve_mark(point: Point, devices: int) -> Mark:
@@ -79,7 +82,7 @@ def _thin_flags(series: list[Series], x_axis: Axis, y_axis: Axis) -> None:
                 taken.append((x, y))
 
 
-def _chart(figure: Figure, contexts: list[list[Point]], *, along_context: bool) -> Chart:
+def _charts(figure: Figure, contexts: list[list[Point]], *, along_context: bool) -> list[Chart]:
     lines: dict[_LineKey, list[tuple[Point, int]]] = defaultdict(list)
     by_reply, unplaced = any(map(_has_several_replies, contexts)), 0
     has_loads = len({point.load for group in contexts for point in group} - {None}) > 1
@@ -97,13 +100,13 @@ def _chart(figure: Figure, contexts: list[list[Point]], *, along_context: bool) 
                 unplaced += 1
 
     series, left_out = [], 0
-    for key, line in sorted(lines.items()):
+    for key, line in sorted(lines.items(), key=lambda item: (item[0].load, item[0].reply, item[0])):
         named = key.held or len(lines) > 1
         name = _line_name(key, [point for point, _ in line], along_context) if named else ""
         drawn = line[:: math.ceil(len(line) / _MARKS_A_LINE)]
         left_out += len(line) - len(drawn)
         series.append(Series(name, [_mark(point, x, figure) for point, x in drawn], dashed=key.warm))
-    if len(series) > MAX_SERIES:  # lone marks give way to lines
+    if len(series) > MAX_SERIES:  # lone marks come after the lines
         series.sort(key=lambda each: len(each.marks) == 1)
     marks = [mark for each in series for mark in each.marks]
     notes = []
@@ -114,7 +117,9 @@ def _chart(figure: Figure, contexts: list[list[Point]], *, along_context: bool) 
     if unplaced:
         notes.append(f"Not drawn: {plural(unplaced, 'row')} with nothing on this axis.")
     x_axis = doubling_axis("Context (tokens)" if along_context else "Concurrent streams", [mark.x for mark in marks])
-    return chart(figure.name, x_axis, value_axis(figure.unit, [mark.y for mark in marks]), series, " ".join(notes))
+    y_axis = value_axis(figure.unit, [mark.y for mark in marks])
+    parts = in_parts(figure.name, series)
+    return [chart(title, x_axis, y_axis, drawn, " ".join([*notes, note]).strip()) for title, drawn, note in parts]
 
 
 def _has_several_replies(points: list[Point]) -> bool:

@@ -151,6 +151,7 @@ def _page(site: Site, campaign: Campaign, figure: Figure) -> bytes:
     held = [state for state in campaign.modes if state.cells and not state.reported]
     modes = [(state, cells_of(site.readings, state, figure)) for state in held]
     scale = _heat_scale([cells for _, cells in modes])
+    signs = _footnote_signs([cells for _, cells in modes])
     protocol = (site.audit.publishable(f"{campaign.folder}/protocol.md") or b"")[:_PROTOCOL_BYTES]
     readings = [site.readings.sweeps[state.sweep_id] for state in campaign.modes if state.sweep]
     view = CampaignView(
@@ -161,7 +162,7 @@ def _page(site: Site, campaign: Campaign, figure: Figure) -> bytes:
         figure=figure,
         figure_pages=pages,
         scale=scale,
-        grids=[_grid(state, cells, figure, scale) for state, cells in modes],
+        grids=[_grid(state, cells, figure, scale, signs) for state, cells in modes],
         charts=length_charts([(state.title, cells) for state, cells in modes], figure),
         standings={reading.id: reading.standing for reading in readings if reading.standing},
         measure_commands={state.sweep_id: _measure_command(campaign, state) for state in campaign.modes},
@@ -202,12 +203,22 @@ def _heat(value: float, scale: tuple[float, float], figure: Figure) -> int:
     return round((_SHADES - 1) * (share if figure.higher_is_better else 1 - share))
 
 
+def _footnote_signs(modes: list[dict[PlannedPoint, Cell]]) -> dict[str, str]:
+    """For the commonest labels. A sign means the same in every mode."""
+    counts = Counter(label for cells in modes for cell in cells.values() if cell.value for label in cell.labels)
+    return dict(zip((label for label, count in counts.most_common() if count >= _OFTEN), _FOOTNOTES, strict=False))
+
+
 def _grid(
-    state: ModeState, cells: dict[PlannedPoint, Cell], figure: Figure, scale: tuple[float, float] | None
+    state: ModeState,
+    cells: dict[PlannedPoint, Cell],
+    figure: Figure,
+    scale: tuple[float, float] | None,
+    signs: dict[str, str],
 ) -> ModeGrid:
     lines: dict[tuple[str, str], dict[int, GridCell]] = defaultdict(dict)
-    counts = Counter(label for cell in cells.values() if cell.value for label in cell.labels)
-    footnotes = dict(zip((label for label, count in counts.most_common() if count >= _OFTEN), _FOOTNOTES, strict=False))
+    used = {label for cell in cells.values() if cell.value for label in cell.labels}
+    footnotes = {label: sign for label, sign in signs.items() if label in used}
     for point, cell in cells.items():
         tone = OUTCOMES[cell.result.outcome].tone
         if cell.value and scale:
@@ -216,8 +227,8 @@ def _grid(
             tone = "warn" if cell.conditions or cell.result.contradiction else "other"
         address = point_address(state.sweep_id, cell.row) if cell.row else None
         noted = [label for label in cell.labels if cell.value and label in footnotes]
-        signs = "".join(footnotes[label] for label in noted)
-        drawn = GridCell(cell.text + signs, tone, address, ", ".join(each for each in cell.labels if each not in noted))
+        text = cell.text + "".join(footnotes[label] for label in noted)
+        drawn = GridCell(text, tone, address, ", ".join(each for each in cell.labels if each not in noted))
         lines[short(point.input), short(point.output)][point.concurrency] = drawn
     return ModeGrid(state, sorted({point.concurrency for point in cells}), dict(lines), footnotes)
 

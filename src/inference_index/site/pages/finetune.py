@@ -45,7 +45,7 @@ def finetune_view(site: Site, run_id: str) -> FinetuneView:
 def overview(site: Site, runs: Iterable[FinetuneRun]) -> FinetuneOverview:
     finished = [run for run in runs if (run.measured_gib or 0) > 0.001 and run.outcome == "ok"]
     real = [run for run in finished if not run.smoke]
-    charts = [each for each in (against_estimate(real), against_length(real, site.subtitles["finetune-run"])) if each]
+    charts = [each for each in (against_estimate(real), *against_length(real, site.subtitles["finetune-run"])) if each]
     return FinetuneOverview(charts, [(run, card_verdicts(run, _memory(site, run))) for run in finished], _by_card(site))
 
 

@@ -20,6 +20,7 @@ from inference_index.readings.status import Status
 from inference_index.readings.sweep import SweepReading
 from inference_index.records.asset import Asset
 from inference_index.records.loose import Data, items, mapping, text
+from inference_index.records.recipe import Recipe
 from inference_index.site.charts.chart import Chart
 from inference_index.site.charts.history import history_charts
 from inference_index.site.context import Site, once_a_site
@@ -81,7 +82,8 @@ def recipe_view(site: Site, recipe_id: str) -> RecipeView:
     deployment = readings.deployments[recipe_id]
     recipe = deployment.recipe
     sweeps = sorted(readings.sweeps_of([recipe_id]), key=lambda each: each.sweep.measured_at or "", reverse=True)
-    assets = [(asset, _asset_file(site, asset), base_commit(recipe, asset)) for asset in deployment.assets]
+    assets = [(asset, _asset_file(site, asset, [recipe]), base_commit(recipe, asset)) for asset in deployment.assets]
+    patched = [path for asset, view, _ in assets if asset.is_patch for path in _changed_files(view)]
     asset_hashes = {view.sha256 for _, view, _ in assets}
     paths = [path for folder in folders_of(deployment) for path in site.files_by_folder.get(folder, ())]
     files = [file_view(site, path, _name_in_folder(path)) for path in paths[:_FILES]]
@@ -94,10 +96,10 @@ def recipe_view(site: Site, recipe_id: str) -> RecipeView:
         readings.status(recipe_id),
         setup=recipe_words(deployment),
         command=command,
-        needs=launch_needs(recipe.launch, command, _build_name(deployment)) if command else [],
+        needs=launch_needs(recipe.launch, command, _build_name(deployment), patched) if command else [],
         command_faults=_command_faults(site, deployment),
         draft=draft,
-        draft_needs=launch_needs(recipe.draft_launch or {}, draft, _build_name(deployment)) if draft else [],
+        draft_needs=launch_needs(recipe.draft_launch or {}, draft, _build_name(deployment), patched) if draft else [],
         observed=observed_command(recipe.metadata),
         sweeps=[
             (each, setup_words(readings, each), speed_table(each, each.points[:_ROWS]))
@@ -144,8 +146,12 @@ def _history_view(site: Site, deployment: Deployment) -> HistoryView | None:
 def _build_name(deployment: Deployment) -> str:
     recipe = deployment.recipe
     version = text(recipe.launch.get("source_commit")) or recipe.engine["version"]
-    name = deployment.engine.name if version in (None, "", "unknown") else f"{deployment.engine.name} `{version}`"
-    return f"{name}, with the patches below" if any(asset.is_patch for asset in deployment.assets) else name
+    return deployment.engine.name if version in (None, "", "unknown") else f"{deployment.engine.name} `{version}`"
+
+
+def _changed_files(patch: FileView) -> list[str]:
+    """A patch that cannot be read is taken to change the engine."""
+    return [change.path for change in patch.changes] or [patch.name]
 
 
 def _command_faults(site: Site, deployment: Deployment) -> list[Finding]:
@@ -170,10 +176,14 @@ def _absent_patches(metadata: Data, held: set[str], sweeps: list[SweepReading]) 
     return absent
 
 
-def _asset_file(site: Site, asset: Asset) -> FileView:
-    """It is saved under the name that commands use for it, which is that of its blob."""
-    return file_view(site, blob_path(asset), asset.file, is_patch=asset.is_patch)
+def _asset_file(site: Site, asset: Asset, recipes: list[Recipe]) -> FileView:
+    """It is saved under the name that its author gave it, unless a launch calls it by that of its blob."""
+    is_called_by_blob = any(f"asset/{asset.file}" in str(recipe.launch) for recipe in recipes)
+    return file_view(
+        site, blob_path(asset), asset.file if is_called_by_blob else asset.filename, is_patch=asset.is_patch
+    )
 
 
 def asset_view(site: Site, asset_id: str) -> AssetView:
-    return AssetView(_asset_file(site, site.registry.assets[asset_id]))
+    recipes = [site.registry.recipes[key] for key in site.registry.citing("asset", asset_id, "recipe")]
+    return AssetView(_asset_file(site, site.registry.assets[asset_id], recipes))

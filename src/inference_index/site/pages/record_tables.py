@@ -107,7 +107,7 @@ def list_table(site: Site, collection: str, rows: Iterable[ListRow], label: str 
 def related_records(site: Site, record_id: str, collection: str, ids: list[str]) -> RelatedRecords | None:
     if not ids:
         return None
-    entries = [site.registry.by_id[collection][key] for key in ids[:_RELATED_ROWS]]
+    entries = [site.registry.by_id[collection][key] for key in site.in_order(collection, ids)[:_RELATED_ROWS]]
     everything = f"{COLLECTIONS[collection].segment}/?of={quote(record_id, safe='')}"
     is_cut = len(ids) > _RELATED_ROWS
     return RelatedRecords(records_table(site, collection, entries), len(ids), everything if is_cut else None)

@@ -1,10 +1,11 @@
 """What the page of a speed sweep shows."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 from inference_index.domain.figures import DECODE, FIRST_TOKEN, MAIN, PREFILL, TOTAL
 from inference_index.launch.command import launch_command
@@ -17,8 +18,8 @@ from inference_index.readings.sweep import CONDITION_NAMES, SweepReading, metric
 from inference_index.records.entry import Entry
 from inference_index.records.loose import mapping, text
 from inference_index.site.charts.chart import Chart
-from inference_index.site.charts.sweep import curve_chart, sweep_charts
-from inference_index.site.context import Routes, Site
+from inference_index.site.charts.sweep import curve_charts, sweep_charts
+from inference_index.site.context import Routes, Site, once_a_site
 from inference_index.site.pages.campaign import published_campaigns
 from inference_index.site.pages.fields import Node, RowsTable, rows_table, tree_of
 from inference_index.site.pages.peers import Peers, peers_of
@@ -58,7 +59,7 @@ class Serving(NamedTuple):
 
     limit: str
     table: Table
-    chart: Chart
+    charts: list[Chart]
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,8 @@ class SweepView(RowsView):
     setup: list[str]
     charts: list[Chart]
     peers: Peers | None
+    others: str | None  # the explorer, where the model has another sweep on the device
+    contribute: str | None  # the page on adding a result, for this machine and model
     has_launch: bool
     metrics: Node
     campaign: str | None
@@ -114,6 +117,8 @@ def sweep_view(site: Site, sweep_id: str) -> SweepView:
         setup=setup_words(site.readings, reading),
         charts=sweep_charts(reading.points),
         peers=peers_of(site, reading),
+        others=_other_runs(site, reading),
+        contribute=_contribute(site, reading),
         has_launch=bool(recipe and (launch_command(recipe.launch) or observed_command(recipe.metadata))),
         metrics=tree_of(_metrics(reading)),
         campaign=campaign if any(each.id == campaign for each in published_campaigns(site)) else None,
@@ -122,13 +127,41 @@ def sweep_view(site: Site, sweep_id: str) -> SweepView:
     )
 
 
+def _other_runs(site: Site, reading: SweepReading) -> str | None:
+    deployment = reading.deployment
+    if not (deployment and deployment.instance):
+        return None
+    hardware_id, model_id = deployment.recipe.hardware_id, deployment.instance.model_id
+    if _sweep_counts(site)[hardware_id, model_id] < 2:
+        return None
+    return f"explore/?{urlencode({'hardware': hardware_id, 'model': model_id})}"
+
+
+@once_a_site
+def _sweep_counts(site: Site) -> Counter[tuple[str, str]]:
+    """By device and model."""
+    deployments = filter(None, (reading.deployment for reading in site.readings.sweeps.values()))
+    return Counter((each.recipe.hardware_id, each.instance.model_id) for each in deployments if each.instance)
+
+
+def _contribute(site: Site, reading: SweepReading) -> str | None:
+    deployment = reading.deployment
+    if not (deployment and deployment.instance):
+        return None
+    recipe = deployment.recipe
+    named = {"hardware": recipe.hardware_id, "model": site.title("model", deployment.instance.model_id)}
+    if recipe.hardware_count > 1:
+        named["devices"] = str(recipe.hardware_count)
+    return f"contribute/?{urlencode(named)}"
+
+
 def _serving(reading: SweepReading) -> Serving | None:
     curves = curves_of(reading.points)
     if not (curves and reading.deployment):
         return None
     devices = reading.deployment.recipe.hardware_count
     limit = f"at least {MIN_TOK_S} tok/s for each user, and the first token within {MAX_FIRST_TOKEN_MS / 1000:g} s"
-    return Serving(limit, limit_table(curves, devices), curve_chart(curves, devices))
+    return Serving(limit, limit_table(curves, devices), curve_charts(curves, devices))
 
 
 def _conditions(reading: SweepReading) -> dict[str, str | None]:
