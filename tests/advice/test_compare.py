@@ -5,6 +5,8 @@ import json
 import pandas
 import pytest
 
+from inference_index import open_registry
+from inference_index.readings.noise import critical_t
 from synthetic import row
 
 
@@ -107,3 +109,77 @@ def test_exports_hold_one_table_and_keep_text_as_text(registry, tmp_path):
     assert list(frame.columns) == list(first) == list(rows[0])
     assert frame["model"][0] == rows[0]["model"] == "=1+1"
     assert (registry.build() / "data/points.csv").read_bytes() == (tmp_path / "points.csv").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "verdict"),
+    [
+        ((20, 0.1, None), (16.4, 0.1, None), "slower"),  # llama-bench's table gives no count
+        ((20, 2, None), (19, 2, None), "within noise"),
+        ((20, 0, None), (16.4, 0, None), "too few samples"),  # as it prints a single run
+        ((15.409, 0.398, 3), (14.376, 0.416, 3), "slower"),  # 3.99 degrees of freedom, not 3
+        ((15.409, 0.398, 3), (14.5, 0.416, 3), "within noise"),
+    ],
+)
+def test_a_verdict_uses_all_that_the_spreads_say(registry, ours, theirs, verdict):
+    registry.deploy("a", [spread(*ours)])
+    registry.deploy("b", [spread(*theirs)])
+    ((_, cell),) = cells(registry, "a", "b").values()
+    assert cell["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("freedom", "exact"), [(1, 12.706), (1.5, 6.017), (2.5, 3.575), (4, 2.776), (30, 2.042)])
+def test_the_critical_value_is_near_students_and_never_below_it(freedom, exact):
+    assert exact - 0.001 <= critical_t(freedom) <= exact * 1.03
+
+
+def crashed(context, streams=None):
+    return row(streams, context, outcome="failed", output_tokens=None)
+
+
+@pytest.mark.parametrize(
+    ("failures", "texts"),
+    [
+        ([crashed(None)], ["failed", "failed", "failed", "failed"]),
+        ([crashed(32768)], ["not measured", "failed", "failed", "not measured"]),
+        ([crashed(None, streams=4)], ["not measured", "not measured", "not measured", "failed"]),
+        ([row(1, 512, 99), crashed(32768)], ["99", "failed", "failed", "not measured"]),
+    ],
+)
+def test_a_failure_stands_beside_the_figures_that_it_was_an_attempt_at(registry, failures, texts):
+    prompt = row(1, 34816, prefill=167, prefill_tokens=2048, output_tokens=None)
+    registry.deploy("a", failures)
+    registry.deploy("b", [row(1, 512, 3.5), row(1, 32768, 3.2), prompt, row(4, 512, stream=2)])
+    found = {key: pair for key, pair in cells(registry, "a", "b").items() if key[1] != "decode_tok_s_total"}
+    assert [ours["text"] for ours, _ in found.values()] == texts
+    assert all(theirs["value"] for _, theirs in found.values())
+    registry.run("compare", "b", "a", "--fail-on-regression", 90, code=1)
+
+
+def test_a_failure_that_stands_beside_nothing_keeps_its_row(registry):
+    registry.deploy("a", [row(1, 512, 4), crashed(None)])
+    registry.deploy("b", [row(1, 512, 3.5)])
+    assert [figure for _, figure in cells(registry, "a", "b")] == ["outcome", "decode_tok_s_per_stream"]
+
+
+def test_the_export_has_all_that_a_roofline_needs(registry):
+    registry.put("model", id="experts", name="Experts", params=30, active_params=3, architecture="moe")
+    registry.put("model", id="unsized", name="Unsized", params=None)
+    registry.put("hardware", id="mystery", name="Mystery", memory__bandwidth_gb_per_s=None, products=[])
+    registry.put("hardware", id="rtx-4090", name="GeForce RTX 4090", memory__bandwidth_gb_per_s=None, products=[])
+    registry.put("model", id="qwen3-8b", name="Qwen3-8B", params=None)
+    for model, size, device in (
+        ("experts", 18, "card-24gb"),
+        ("unsized", None, "mystery"),
+        ("qwen3-8b", None, "rtx-4090"),
+    ):
+        registry.put("model-instance", id=f"{model}--q4", model_id=model, weights__size_gb=size)
+        registry.deploy(model, [row(decode=50)], model_instance_id=f"{model}--q4", hardware_id=device)
+    points = open_registry(registry.root).points().drop_duplicates("model_id").set_index("model_id")
+    sizes = points[["params_b", "active_params_b", "weights_gb", "weights_gb_estimated", "bandwidth_gb_s"]]
+    assert list(sizes.loc["tiny-8b"]) == [8, 8, 5, False, 1000]
+    assert list(sizes.loc["experts"]) == [30, 3, 18, False, 1000]
+    assert list(sizes.loc["qwen3-8b"]) == pytest.approx([8.19, 8.19, 5, True, 1008], rel=0.02)
+    assert sizes.loc["unsized"].isna().all()
+    read_gb = points.weights_gb * points.active_params_b / points.params_b
+    assert (points.bandwidth_gb_s / read_gb)["tiny-8b"] == 200

@@ -2,13 +2,15 @@
 
 import csv
 import io
+import json
 import re
 
 import pytest
 from playwright.sync_api import expect
 
 from browsing import choose
-from synthetic import NO_CONTAINER, row
+from inference_index.domain.names import slug
+from synthetic import NO_CONTAINER, ORIGIN, row
 
 
 @pytest.mark.parametrize(
@@ -84,7 +86,7 @@ def test_the_explorer_tells_builds_and_speculation_apart(page, publish, registry
     drafting = {"engine__name": "llama.cpp", "engine__version": "b100", "serving__speculation": "mtp"}
     registry.deploy("drafts", [row(1, 512, 180)], **drafting)
     page.goto(f"{publish(registry.root)}explore/?engine=llama.cpp")
-    expect(page.locator("#table td.name")).to_contain_text(["speculative", "b100", "b200", "b300"])
+    expect(page.locator("#table td.name")).to_contain_text(["b100", "b200", "b300", "speculative"])
 
 
 @pytest.fixture
@@ -196,3 +198,118 @@ def test_a_reported_command_wraps_and_can_be_copied(page, publish, corpus):
             assert block.locator("pre").evaluate("(pre) => pre.scrollWidth <= pre.clientWidth")
             commands += 1
     assert commands
+
+
+@pytest.fixture
+def opening(page, publish, registry):
+    """The explorer as it opens on Tiny 8B, where a fine-tune of Qwen3.6-27B has more points than the model itself."""
+    for name in "abc":
+        registry.put("hardware", id=name, name=f"Card {name * 3}", products=[])
+        registry.deploy(name, [row(1, 512, 60)], hardware_id=name)
+    registry.put("hardware", id="d", name="Card ddd", memory__vram_gb=48, products=[])
+    for name, speeds in (("Qwen3.6-27B", [30]), ("Huihui-Qwen3.6-27B-abliterated", [31, 32])):
+        model = slug(name)
+        registry.put("model", id=model, name=name, params=27)
+        registry.put(
+            "model-instance", id=f"{model}--q5", model_id=model, weights__precision="Q5_K_M", weights__size_gb=19
+        )
+        for device in "ad":
+            rows = [row(1, 8192, speed) for speed in speeds]
+            registry.deploy(f"{model}-{device}", rows, model_instance_id=f"{model}--q5", hardware_id=device)
+    page.goto(f"{publish(registry.root)}explore/")
+    expect(page.locator("#set")).to_contain_text("Model: Tiny 8B")
+    return page.url
+
+
+def test_the_opening_filters_give_way_to_what_a_visitor_asks(page, opening):
+    speeds, chips = page.locator("#table td:nth-child(8)"), page.locator("#set .set")
+    choose(page, "Add a device", "aaa")
+    expect(speeds).to_have_text(["60"])
+    page.reload()
+    page.get_by_label("Search points").fill("qwen")
+    expect(speeds).to_have_text(["32", "31", "30"])
+    expect(chips).to_have_text(["Device: Card aaa ×"])
+
+    page.goto(opening)
+    page.get_by_text("More filters").click()
+    page.get_by_label("Memory, GB").select_option("24")
+    choose(page, "Add a model", "qwen 27b")
+    expect(speeds).to_have_text(["30"])
+    expect(chips).to_have_text(["Model: Qwen3.6-27B ×", "Memory, GB: 24 ×"])
+
+    page.goto(opening)
+    choose(page, "Add a device", "ddd")  # which never ran the opening model
+    expect(speeds).to_have_text(["32", "31", "30"])
+
+    page.goto(opening.partition("?")[0] + "?model=tiny-8b")  # a visitor's own filter stays
+    page.get_by_label("Search points").fill("aaa")
+    expect(speeds).to_have_text(["60"])
+
+
+FIRST_HITS = {
+    "geerlingguy": "sources/geerlingguy",
+    "localmaxxing": "sources/localmaxxing",
+    "schuttdev": "speed-sweep/",
+    "mac mini m4": r"hardware/apple-m4-\d",
+    "m4 mac mini 24gb": "hardware/apple-m4-24gb",
+    "m4 pro": "hardware/apple-m4-pro",
+    "framework desktop": "hardware/radeon-8060s",
+    "strix halo gpt-oss": r"fit/\?hardware=radeon-8060s-128gb&model=gpt-oss",
+    "how fast is llama 3.1 8b on my rtx 3060": r"fit/\?hardware=rtx-3060-12gb&model=llama-3-1-8b-instruct",
+    "llama 70b on 2x3090": r"fit/\?hardware=rtx-3090-24gb&devices=2&model=llama-3-.-70b",
+    "2x 3090": r"\?hardware=rtx-3090-24gb&devices=2",
+    "3090 + 3060": r"\?hardware=rtx-3090-24gb&hardware=rtx-3060-12gb",
+    "4090 vs 5090": r"compare/\?hardware=rtx-4090-24gb&hardware=rtx-5090-32gb",
+    "fine-tune 7b": "models/.*-7b.*/#fine-tuning",
+    "ttft": "serving/|explore/",
+    "launch command": r"recipes/\?of=",
+    "gtp-oss": "models/gpt-oss",
+    "rxt 4090": "hardware/rtx-4090-24gb",
+    "qwn3 32b": "models/qwen3-32b/",
+    "qwen 32b": "models/qwen",
+    "llama3.1:8b": "models/llama-3-1-8b-instruct/",
+    "unsloth/Qwen3-8B-GGUF": "models/qwen3-8b/",
+}
+
+
+def test_search_puts_what_people_mean_first(page, project_site):
+    page.goto(f"{project_site}search/")
+    for typed, address in FIRST_HITS.items():
+        page.get_by_label("What to find").fill(typed)
+        expect(page.locator(".hits a").first, typed).to_have_attribute("href", re.compile(rf"\.\./({address})"))
+    for typed, title in (("strix halo gpt-oss", "gpt-oss.*8060S"), ("dual 3090", "2 × GeForce RTX 3090")):
+        page.get_by_label("What to find").fill(typed)
+        expect(page.locator(".hits a[href*=speed-sweep]").first).to_have_text(re.compile(title))
+
+
+def test_a_search_that_finds_nothing_leads_on(page, publish, registry):
+    site = publish(registry.root)
+    page.goto(f"{site}search/?q=tiny+8b+zzzz")
+    expect(page.get_by_role("status")).to_contain_text("for “tiny 8b”")
+    expect(page.locator(".hits a").first).to_have_text("Tiny 8B")
+    page.get_by_label("What to find").fill("zzzz")
+    expect(page.get_by_role("link", name="All devices")).to_be_visible()
+    for address in ("explore/?q=gpt-oss", "recipes/?q=gpt-oss"):
+        page.goto(site + address)
+        page.get_by_role("link", name="Search the whole site").click()
+        expect(page.locator(".hits a").first).to_have_text("gpt-oss-20b")
+
+
+def test_a_count_leads_to_just_what_it_counts(page, publish, registry):
+    registry.write("registry/origin/posts.json", json.dumps(ORIGIN))
+    for name in "ab":
+        bare = {"kind": "reference", "container": NO_CONTAINER}
+        registry.deploy(name, [row(decode=50), row(2, stream=40)], {"source__origin": "posts"}, launch=bare)
+    site = publish(registry.root)
+    for address, link, found in (
+        ("sources/", "2 results", ["a-sweep", "b-sweep"]),
+        ("sources/", "1 result", ["tiny-sweep"]),
+        ("recipes/", "Only the 1 with a launch command", ["tiny"]),
+    ):
+        page.goto(site + address)
+        page.get_by_role("link", name=link, exact=True).click()
+        expect(page.get_by_role("status")).to_contain_text(f"{len(found)} of 3")
+        assert [link.get_attribute("href").split("/")[-2] for link in page.locator("td.record a").all()] == found
+    page.get_by_role("link", name="Show all").click()
+    expect(page.locator("td.record")).to_have_count(3)
+    expect(page.locator("td.record").first).to_contain_text("launch command")

@@ -1,3 +1,4 @@
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,13 @@ from inference_index.domain.outcomes import OUTCOMES
 from inference_index.errors import RegistryError
 from inference_index.query.points import HIDDEN, SORT_NAMES, VALUE, query_of, records_for, run_query
 from inference_index.readings.display import marked
+from inference_index.readings.ranking import PLAIN, RUN_GROUPS
 from inference_index.readings.table import COLUMNS
 from inference_index.records.loose import Data
 from inference_index.spreadsheet import spreadsheet_csv
 from inference_index.units import DASH, number, plural
 
-_CONDITIONS = ("Model", "Precision", "Hardware", "Engine", "Streams", "Context", "Reply", "Cache")
+_CONDITIONS = ("Run", "Model", "Precision", "Hardware", "Engine", "Streams", "Context", "Reply", "Cache")
 
 
 @click.command("query")
@@ -61,7 +63,10 @@ def command(
     output: str,
     **filters: Any,
 ) -> None:
-    """Filter and sort measured points, as the explorer does. TEXT is a search, such as 4090 qwen 27b."""
+    """Filter and sort measured points, as the explorer does. TEXT is a search, such as 4090 qwen 27b.
+
+    Plain runs come first, and then those on several devices, offloaded or speculative.
+    """
     try:
         query = query_of(" ".join(text), filters, show, sort, reverse=reverse, currency=currency)
     except RegistryError as error:
@@ -82,9 +87,18 @@ def command(
     elif rows:
         _echo_rows(shown, [each for each in FIGURES if each.main or each.key == column], currency)
     if rows:
-        say(f"{len(shown):,} of {plural(len(rows), 'point')}.")
+        say(f"{len(shown):,} of {plural(len(rows), 'point')}.{_not_shown(rows[len(shown) :])}")
     else:
         say(" ".join(["No point matches.", *(f"There are {count:,} {way}." for way, count in ways.items())]))
+
+
+def _not_shown(rows: list[Data]) -> str:
+    """The runs that are listed apart may all lie beyond the limit."""
+    counts = Counter(row["run"] for row in rows)
+    if not counts.keys() - {PLAIN}:
+        return ""
+    left = "; ".join(f"{counts[group]:,} {group}" for group in RUN_GROUPS if counts[group])
+    return f" Not shown: {left}. --devices, --offload and --speculation pick them."
 
 
 def _echo_rows(rows: list[Data], figures: list[Figure], currency: str | None) -> None:
@@ -96,6 +110,7 @@ def _echo_rows(rows: list[Data], figures: list[Figure], currency: str | None) ->
 def _line(row: Data, figures: list[Figure]) -> list[str]:
     hardware, context = row["hardware"] or DASH, number(row["context_tokens"])
     cells = [
+        row["run"],
         row["model"] or DASH,
         row["precision"] or DASH,
         f"{row['devices']} × {hardware}" if (row["devices"] or 1) > 1 else hardware,

@@ -10,8 +10,34 @@ from inference_index.findings import did_you_mean
 _WORD = re.compile(r"(?:(?<![a-z])[ae])?\d+(?:\.\d+)?[bm](?![a-z])|\d+(?:\.\d+)*|[^\W\d_]+")
 _BRANDS = {"nvidia", "geforce", "amd", "intel", "apple"}
 
-# What a search also finds under another word.
-SYNONYMS = {"mac": "apple", "macs": "apple", "macbook": "apple", "macos": "apple"}
+# The words that a search also finds, each with what people type for it.
+_TYPED_FOR = {
+    "apple": "mac macs macos",
+    "mac mini": "mini",
+    "mac studio": "studio",
+    "macbook air": "air mba",
+    "macbook pro": "mbp",
+    "laptop": "mobile notebook",
+    "raspberry pi": "rpi",
+    "2x": "dual two x2",
+    "3x": "triple three x3",
+    "4x": "quad four x4",
+    "8x": "eight x8",
+    "fine-tuning": "fine-tune finetune finetuning tune tuning train training sft",
+    "out of memory": "oom",
+    "failed": "crash crashed",
+    "speculative": "speculation",
+    "offload": "offloading",
+    "tensorrt-llm": "trt-llm trtllm",
+}
+SYNONYMS = {word: meant for meant, typed in _TYPED_FOR.items() for word in typed.split()}
+# The words of a question that name nothing, as in "how fast is qwen on my 4090".
+FILLER_WORDS = (
+    *("a", "an", "the", "on", "in", "for", "with", "of", "and", "or", "to", "by", "my", "i", "is", "are", "do", "does"),
+    *("can", "will", "how", "what", "which", "much", "many", "best", "fast", "fastest", "run", "runs", "need", "vs"),
+    *("it", "fit", "gpu", "llm", "model", "models", "vram", "fine", "that", "this", "good"),
+    *("speed", "benchmark", "benchmarks", "performance", "tok/s", "t/s", "tps"),
+)
 
 
 def slug(name: str) -> str:

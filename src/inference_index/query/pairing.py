@@ -12,13 +12,17 @@ from inference_index.readings.doubts import FAILED_SHARE
 from inference_index.readings.lengths import LENGTH_TOLERANCE, near
 from inference_index.readings.noise import verdict
 from inference_index.readings.points import reply_label
+from inference_index.readings.ranking import PLAIN
 
 NOT_MEASURED = "not measured"
+_UNSTATED = CONTEXT_KINDS.index("unstated")
 CAVEATS = {
     "cache": "A row whose cache state is unknown is paired as cold; it may have been warm.",
     "context": "The prompts' real lengths are not stated, so they may have differed.",
     "repeats": "Where a side has several rows for the same conditions, the median one stands for it.",
     "may wait": "A side's prompts take longer than its replies, so its decode may hold a wait for the other prompts.",
+    "vague failure": "A failed run does not state its streams or its context, so it stands beside each point that it"
+    " may have been.",
     "incomplete": f"No ratio: over {FAILED_SHARE:.0%} of a side's requests failed, which flatters the rest.",
     "waiting": "No ratio: a side's cold decode is under half of its warm twin's, so it is mostly a wait for the other"
     " streams' prompts. The warm rows show the speed of decoding itself.",
@@ -63,10 +67,42 @@ def pairs(sides: Sequence[Side]) -> Iterator[Pair]:
         for number, side in enumerate(sides)
         for position, point in enumerate(side["points"])
     ]
+    failures = [each for each in placed if each.point["failure"] and not each.point["figures"]]
+    groups = []
     for same_context in _by_context(placed):
-        groups = _by_reply(same_context)
-        for group in groups:
-            yield from _pairs_in(sorted(group), len(sides), name_reply=len(groups) > 1)
+        by_reply = _by_reply(same_context)
+        groups += [(sorted(group), len(by_reply) > 1) for group in by_reply]
+    stand_ins = [_stand_ins(group, failures) for group, _ in groups]
+    shown_beside = [failure for found in stand_ins for failure in found]
+    for (group, name_reply), found in zip(groups, stand_ins, strict=True):
+        if not all(each in shown_beside for each in group):
+            by_side = [[each.point for each in group + found if each.side == side] for side in range(len(sides))]
+            yield from _pairs_in(group, by_side, name_reply=name_reply)
+
+
+def _is_vague(point: SidePoint) -> bool:
+    """A run that crashed before its first result leaves no word of its streams, or of its context."""
+    return not point["key"][0] or point["key"][2] == _UNSTATED
+
+
+def _stand_ins(group: list[_Placed], failures: list[_Placed]) -> list[_Placed]:
+    """The failed runs that stand for a figure of a group, from the sides that have no point in it."""
+    present, measured = {each.side for each in group}, [each.point for each in group if each.point["figures"]]
+    absent = [each for each in failures if each.side not in present]
+    return [each for each in absent if any(_stands_for(each.point, point) for point in measured)]
+
+
+def _stands_for(failure: SidePoint, point: SidePoint) -> bool:
+    """Whether a failed run may have been an attempt at this point. What it does not state goes with any."""
+    streams, warm, context_kind = failure["key"]
+    if streams and streams != point["key"][0]:
+        return False
+    if failure["cache"] != "unknown" and warm != point["key"][1]:
+        return False
+    if failure["reply"] and point["reply"] and not near(failure["reply"], point["reply"], LENGTH_TOLERANCE):
+        return False
+    contexts = point["context"], point["depth"]
+    return context_kind == _UNSTATED or any(near(failure["context"], each, LENGTH_TOLERANCE) for each in contexts)
 
 
 def _by_context(placed: list[_Placed]) -> list[list[_Placed]]:
@@ -93,20 +129,20 @@ def _by_reply(placed: list[_Placed]) -> list[list[_Placed]]:
     return groups
 
 
-def _pairs_in(group: list[_Placed], side_count: int, *, name_reply: bool) -> Iterator[Pair]:
-    points = [each.point for each in group]
-    conditions, warm = _conditions(points, name_reply=name_reply), points[0]["key"][1]
-    by_side = [[each.point for each in group if each.side == side] for side in range(side_count)]
+def _pairs_in(group: list[_Placed], by_side: list[list[SidePoint]], *, name_reply: bool) -> Iterator[Pair]:
+    points, naming = [each.point for each in group], by_side[group[0].side]
+    warm = points[0]["key"][1]
     figures = [figure for figure in SPEEDS if any(figure.key in point["figures"] for point in points)]
     for figure in figures:
+        first = next((point for point in naming if figure.key in point["figures"]), points[0])
         cells, caveats = _compare(by_side, figure)
-        yield Pair(conditions, figure.key, cells, caveats, warm)
+        yield Pair(_conditions(first, points, name_reply=name_reply), figure.key, cells, caveats, warm)
     if not figures and any(point["failure"] for point in points):
+        conditions = _conditions(points[0], points, name_reply=name_reply)
         yield Pair(conditions, "outcome", [_absent(own) for own in by_side], [], warm)
 
 
-def _conditions(points: list[SidePoint], *, name_reply: bool) -> str:
-    first = points[0]
+def _conditions(first: SidePoint, points: list[SidePoint], *, name_reply: bool) -> str:
     if first["cache"] == "warm":
         cache = "warm"
     else:
@@ -125,6 +161,8 @@ def _compare(by_side: list[list[SidePoint]], figure: Figure) -> tuple[list[PairC
         rivals = _rivals(own, figure, base)
         if not rivals:
             cells.append(_absent(own))
+            if any(point["failure"] and _is_vague(point) for point in own):
+                mismatches.add("vague failure")
             continue
         point = rivals[(len(rivals) - 1) // 2]
         unlike = _differences(base, point, figure) if base else []
@@ -148,11 +186,11 @@ def _differences(base: SidePoint, point: SidePoint, figure: Figure) -> list[str]
 def _rivals(points: list[SidePoint], figure: Figure, base: SidePoint | None) -> list[SidePoint]:
     """The rows that may stand for one side, in order of the figure.
 
-    Rows of A's kind of run come first (for A, those on the card), then unbarred ones, then the newest sweep's.
+    Rows of A's kind of run come first (for A, plain ones), then unbarred ones, then the newest sweep's.
     """
 
     def demerits(point: SidePoint) -> tuple[bool, bool, int]:
-        unlike = bool(_differences(base, point, figure)) if base else bool(point["kind"].offload)
+        unlike = bool(_differences(base, point, figure)) if base else point["run"] != PLAIN
         return unlike, bool(point["figures"][figure.key]["barred"]), point["age"]
 
     having = [point for point in points if figure.key in point["figures"]]

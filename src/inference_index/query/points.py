@@ -14,7 +14,7 @@ from inference_index.errors import RegistryError
 from inference_index.query.search import search, words
 from inference_index.readings.points import Point
 from inference_index.readings.prices import current_prices
-from inference_index.readings.ranking import BANDS, band_of
+from inference_index.readings.ranking import BANDS, RUN_GROUPS, band_of
 from inference_index.readings.registry import Readings
 from inference_index.readings.table import COLUMNS, points_with_rows
 from inference_index.records.loose import Data
@@ -33,6 +33,10 @@ _SPELLINGS: dict[str, Callable[[Any], Any]] = {
     "vendor": str.lower,
     "submitter": str.casefold,
 }
+_SEARCHED = (
+    *("model", "hardware", "vendor", "engine", "precision", "backend", "run", "differs_by", "standing", "submitter"),
+    *("origin", "model_instance_id", "hardware_id", "sweep_id"),
+)
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ def run_query(readings: Readings, query: Query) -> tuple[list[Data], dict[str, i
     everything = [_Match(*each) for each in points_with_rows(readings)]
     tests = {f"--{name.replace('_', '-')}": _test(readings, name, wanted) for name, wanted in query.filters.items()}
     if query.text:
-        tests["the search text"] = _search(query.text, [each.row for each in everything])
+        tests["the search text"] = _search(readings, query.text, [each.row for each in everything])
     show = query.show | {"warm"} if query.filters.get("cache") == "warm" else query.show
 
     def select(show: frozenset[str], without: str = "") -> list[_Match]:
@@ -87,21 +91,42 @@ def run_query(readings: Readings, query: Query) -> tuple[list[Data], dict[str, i
 
 
 def _ordered(found: list[_Match], column: str, *, descending: bool) -> list[Data]:
-    """Figures that cannot rank come after the others, and unknowns last."""
+    """Plain runs come first. In each group the figures that cannot rank follow the others. Unknowns are last."""
     figure = TOTAL if column in (VALUE, "tokens_per_joule") else BY_KEY.get(column)
     known = [each for each in found if each.row[column] is not None]
     known.sort(key=lambda each: each.row[column], reverse=descending)
     if figure:
         known.sort(key=lambda each: each.point.sorts_last(figure))
-    return [each.row for each in known] + [each.row for each in found if each.row[column] is None]
+    unknown = [each for each in found if each.row[column] is None]
+    return _by_group(known) + _by_group(unknown)
 
 
-def _search(query: str, rows: Sequence[Data]) -> Test:
-    names = ("model", "hardware", "vendor", "engine", "precision", "model_instance_id", "hardware_id", "sweep_id")
-    first_rows = [row for row in rows if row["row"] == 1]
-    texts = {row["sweep_id"]: words(" ".join(row[name] or "" for name in names)) for row in first_rows}
+def _by_group(found: list[_Match]) -> list[Data]:
+    return sorted((each.row for each in found), key=lambda row: RUN_GROUPS.index(row["run"]))
+
+
+def _search(readings: Readings, query: str, rows: Sequence[Data]) -> Test:
+    texts = {row["sweep_id"]: words(_searched_text(readings, row)) for row in rows if row["row"] == 1}
     kept = search(query, set(texts.values()))
     return lambda row: texts[row["sweep_id"]] in kept
+
+
+def _searched_text(readings: Readings, row: Data) -> str:
+    """What the explorer searches too."""
+    named = [row[name] for name in _SEARCHED]
+    aliases = [*other_names(readings, "hardware", row["hardware_id"]), *other_names(readings, "model", row["model_id"])]
+    count = f"{row['devices']}x" if row["devices"] else None
+    return " ".join(filter(None, (*named, *aliases, count)))
+
+
+def other_names(readings: Readings, collection: str, record_id: str) -> list[str]:
+    """What the catalogue also calls a device or a model: Strix Halo, Mac mini M4, llama3.1:8b."""
+    catalogue = readings.catalogue
+    if collection == "hardware" and (device := catalogue.devices.get(record_id)):
+        return list(device.aliases)
+    if collection == "model" and (model := catalogue.models.get(record_id)) and model.in_catalogue:
+        return [name for name in model.names if name != model.name]
+    return []
 
 
 def records_for(readings: Readings, collection: str, typed: str) -> list[str]:

@@ -15,6 +15,7 @@ from inference_index.readings.ranking import RunKind, kind_of
 from inference_index.readings.registry import Readings
 from inference_index.readings.sweep import SweepReading
 from inference_index.readings.traits import Traits, launch_flags, traits_of
+from inference_index.records.loose import count
 
 CONTEXT_KINDS = get_args(ContextKind)
 
@@ -30,10 +31,12 @@ class Measure(TypedDict):
 class SidePoint(TypedDict):
     key: tuple[int, bool, int]  # streams, warm, and the place of its kind of context; only equal keys pair
     context: int
+    depth: int  # the context before the tokens whose prefill was timed
     reply: int  # 0 where it is not stated
     load: str
     cache: str
     kind: RunKind
+    run: str  # its kind's group
     age: int  # its sweep's place among the side's, from the newest
     failure: str | None
     may_wait: bool  # its decode may hold a wait for the other streams' prompts
@@ -65,10 +68,11 @@ def side_of(readings: Readings, collection: str, record_id: str) -> Side:
         sweeps, deployment = [readings.sweeps[record_id]], readings.sweeps[record_id].deployment
     newest = sweeps[0] if sweeps else None
     standings = sorted({each.standing.state for each in sweeps if each.standing})
+    labels = [label for label in newest.labels if all(label in each.labels for each in sweeps)] if newest else []
     return {
         "id": record_id,
         "collection": collection,
-        "title": " · ".join([deployment.title if deployment else record_id, *standings]),
+        "title": " · ".join([deployment.title if deployment else record_id, *labels, *standings]),
         "facts": traits_of(deployment, newest) if deployment else {},
         "flags": launch_flags(deployment) if deployment else {},
         "points": [_side_point(each, point, age) for age, each in enumerate(sweeps) for point in each.points],
@@ -90,13 +94,16 @@ def _side_point(reading: SweepReading, point: Point, age: int) -> SidePoint:
                 "labels": point.labels_of(figure),
                 "load": point.load_behind(figure),
             }
+    context, kind = point.context_tokens or 0, kind_of(reading)
     return {
         "key": (point.concurrency or 0, point.cache == "warm", CONTEXT_KINDS.index(point.context_kind)),
-        "context": point.context_tokens or 0,
+        "context": context,
+        "depth": context - (count(point.row.get("prefill_tokens")) or 0),
         "reply": point.output_tokens or 0,
         "load": point.workload,
         "cache": point.cache,
-        "kind": kind_of(reading),
+        "kind": kind,
+        "run": kind.group,
         "age": age,
         "failure": None if point.outcome == "ok" else OUTCOMES[point.outcome].label,
         "may_wait": bool(point.waiting_remark),

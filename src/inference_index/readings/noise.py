@@ -8,7 +8,7 @@ from typing import NamedTuple
 from inference_index.domain.figures import Figure
 from inference_index.readings.points import Point
 
-TEST = "Welch's t-test at 95%, on each row's recorded standard deviation and sample count"
+TEST = "Welch's t-test at 95%, on each row's recorded standard deviation and sample count (two where it has none)"
 LARGE = 0.1  # a larger difference that the test cannot confirm is inconclusive
 # Student's t for 1 to 20 degrees of freedom; beyond that the last stands in, which errs towards "within noise".
 T_95 = (
@@ -24,8 +24,11 @@ class Spread(NamedTuple):
 
 
 def sample_of(point: Point, figure: Figure) -> Spread | None:
-    value = point.value(figure)
-    return Spread(value, point.stddev(figure), point.samples) if value else None
+    """A deviation with no count, as llama-bench's tables give it, stands for the fewest samples that have one."""
+    value, stddev, samples = point.value(figure), point.stddev(figure), point.samples
+    if samples is None and stddev:
+        samples = 2
+    return Spread(value, stddev, samples) if value else None
 
 
 def over_runs(runs: Sequence[Spread]) -> Spread:
@@ -45,8 +48,16 @@ def differ(base: Spread, other: Spread) -> bool | None:
         errors.append((stddev**2 / count, count - 1))
     variance = sum(error for error, _ in errors)
     freedom = 1 / sum((error / variance) ** 2 / degrees for error, degrees in errors) if variance else 1
-    critical = T_95[min(int(freedom + 1e-9), len(T_95)) - 1]
-    return abs(other.value - base.value) > critical * math.sqrt(variance)
+    return abs(other.value - base.value) > critical_t(freedom) * math.sqrt(variance)
+
+
+def critical_t(freedom: float) -> float:
+    """Welch's degrees of freedom are seldom whole. Between two entries, log t is nearly linear in their inverse."""
+    if freedom >= len(T_95):
+        return T_95[-1]
+    below = max(1, int(freedom))
+    share = (1 - below / freedom) * (below + 1)
+    return T_95[below - 1] * math.pow(T_95[below] / T_95[below - 1], share)
 
 
 def verdict(base: Spread, other: Spread, figure: Figure) -> str:

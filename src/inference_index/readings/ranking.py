@@ -15,6 +15,18 @@ from inference_index.units import plural
 _BAND_TOPS = (1024, 4096, 16384, 65536, 262144)
 BANDS = ("up to 1k", "1k–4k", "4k–16k", "16k–64k", "64k–256k", "over 256k", "not stated")
 NO_BAND = len(BANDS) - 1
+PLAIN = "plain"
+# A list of mixed runs shows each of these apart, in this order, so that no other run passes for the best plain one.
+RUN_GROUPS = (
+    PLAIN,
+    "several devices",
+    "offloaded",
+    "offloaded, several devices",
+    "speculative",
+    "speculative, several devices",
+    "speculative, offloaded",
+    "speculative, offloaded, several devices",
+)
 
 
 def band_of(context: int) -> int:
@@ -44,6 +56,12 @@ class RunKind(NamedTuple):
     devices: int
     tensor_split: bool  # its devices work at once; split by layers, they take turns
     replicas: int = 1
+
+    @property
+    def group(self) -> str:
+        """One of RUN_GROUPS."""
+        applies = {"speculative": self.speculation, "offloaded": self.offload, "several devices": self.devices > 1}
+        return ", ".join(name for name in applies if applies[name]) or PLAIN
 
     def differences(self, other: "RunKind") -> list[str]:
         """Where the counts of devices differ, how they split adds nothing."""

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from inference_index.domain.figures import BY_KEY, DECODE, FIGURES, FIRST_TOKEN, PEAK_MEMORY, POWER, PREFILL, TOTAL
+from inference_index.perf.ceilings import best_bandwidth
+from inference_index.readings.deployment import Deployment
 from inference_index.readings.points import Point
-from inference_index.readings.ranking import BANDS, context_band
+from inference_index.readings.ranking import BANDS, context_band, kind_of
 from inference_index.readings.registry import Readings
 from inference_index.readings.sweep import SweepReading
 
@@ -36,6 +38,8 @@ COLUMNS = {
 COLUMNS |= {figure.key: "Float64" for figure in FIGURES}
 COLUMNS |= {"submitter": "string", "origin": "string", "reproduced_by": "Int64"}
 COLUMNS |= {"load": "string", "request_rate": "Float64", "statistic": "string"}
+COLUMNS |= {"run": "string", "params_b": "Float64", "active_params_b": "Float64", "weights_gb": "Float64"}
+COLUMNS |= {"weights_gb_estimated": "boolean", "bandwidth_gb_s": "Float64"}
 _FIGURE_COLUMNS = [BY_KEY[name] for name in COLUMNS if name in BY_KEY]
 
 
@@ -47,6 +51,7 @@ def sweep_columns(readings: Readings, reading: SweepReading) -> dict[str, Any]:
         "recipe_id": reading.sweep.recipe_id,
         "engine_version": reading.engine_version,
         "speculative": reading.facts.speculates,
+        "run": kind_of(reading).group,
         **reading.conditions,
         "submitter": reading.submitter,
         "origin": reading.origin,
@@ -72,8 +77,22 @@ def sweep_columns(readings: Readings, reading: SweepReading) -> dict[str, Any]:
             "engine": deployment.engine.name,
             "status": readings.status(recipe.id).shown,
             "capabilities": " ".join(deployment.capabilities),
+            "bandwidth_gb_s": best_bandwidth(deployment.device),
+            **_sizes(deployment),
         }
     return columns
+
+
+def _sizes(deployment: Deployment) -> dict[str, Any]:
+    """The model's parameters in billions, and its weights' size. A dense model's parameters are all active."""
+    sizes: dict[str, Any] = {}
+    model, weights = deployment.known_model, deployment.weights
+    if model and model.shape.params:
+        active = model.recorded_active or model.shape.active_params or model.params
+        sizes |= {"params_b": round(model.shape.params, 4), "active_params_b": active and round(active, 4)}
+    if weights and weights.size_gb:
+        sizes |= {"weights_gb": round(weights.size_gb, 4), "weights_gb_estimated": weights.size_estimated}
+    return sizes
 
 
 def tokens_per_joule(point: Point) -> float | None:

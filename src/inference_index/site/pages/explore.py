@@ -10,22 +10,24 @@ from inference_index.domain.figures import DECODE, TOTAL, Figure
 from inference_index.domain.outcomes import OUTCOMES
 from inference_index.domain.vendors import vendor_name
 from inference_index.perf.ceilings import best_bandwidth
+from inference_index.query.points import other_names
 from inference_index.readings.display import columns_for
-from inference_index.readings.listing import setup_words
 from inference_index.readings.points import LOAD_NAMES, Point
 from inference_index.readings.prices import current_prices
-from inference_index.readings.ranking import BANDS, context_band
+from inference_index.readings.ranking import BANDS, PLAIN, RUN_GROUPS, context_band, kind_of
 from inference_index.readings.sweep import SweepReading
 from inference_index.readings.table import COLUMNS, point_rows, sweep_columns, tokens_per_joule
 from inference_index.records.text.jsontext import compact_json
 from inference_index.site.context import Routes, Site
 from inference_index.site.pages.peers import explorer_filters
+from inference_index.site.pages.search import is_niche
 from inference_index.spreadsheet import spreadsheet_csv
 from inference_index.units import half_up
 
 # Python's verdicts on a figure, as the bits of one number for each figure of each point.
 MARKS = {"estimated": 1, "doubted": 2, "unranked": 4, "last": 8}
 _FEW_DEVICES = 3
+_MAKE_A_GROUP = ("devices", "offload", "speculation")
 _SAME_AS_PER_STREAM = -1  # in place of a total at one stream, which halves that column's share of the file
 Coded = tuple[Any, Any]  # a value as the address has it, and its label
 # What a sweep's points share: the export's column for each one's value in the address, and for its label.
@@ -46,6 +48,7 @@ _SHARED = {
     "setup": ("setup", "setup"),
     "submitter": ("submitter", "submitter"),
     "origin": ("origin", "origin_name"),
+    "conditions": ("conditions", "conditions"),
 }
 
 
@@ -59,11 +62,16 @@ def _points(site: Site) -> bytes:
     sweeps = [reading for reading in site.readings.sweeps.values() if is_usable(reading.id)]
     points = [point for reading in sweeps for point in reading.points]
     shared = [_shared(site, reading) for reading in sweeps]
+    columns = {name: _coded([row[name] for row in shared]) for name in _SHARED}
+    columns["run"] = _among({group: group for group in RUN_GROUPS}, [kind_of(reading).group for reading in sweeps])
+    for name in ("hardware", "model"):
+        columns[name]["aliases"] = [other_names(site.readings, name, key) for key in columns[name]["values"]]
+    columns["model"]["niche"] = [int(is_niche(site, key)) for key in columns["model"]["values"]]
     figures = columns_for(points)
     data = {
         "sweeps": [reading.id for reading in sweeps],
         "sizes": [len(reading.points) for reading in sweeps],
-        "shared": {name: _coded([row[name] for row in shared]) for name in _SHARED},
+        "shared": columns,
         "own": {
             "concurrency": _plain([point.concurrency for point in points]),
             "reply": _plain([point.output_tokens for point in points]),
@@ -86,7 +94,8 @@ def _points(site: Site) -> bytes:
 
 
 def _shared(site: Site, reading: SweepReading) -> dict[str, Coded]:
-    row = sweep_columns(site.readings, reading) | {"setup": ", ".join(setup_words(site.readings, reading)) or None}
+    row = sweep_columns(site.readings, reading)
+    row |= {"setup": row["differs_by"], "conditions": ", ".join(reading.labels) or None}
     row["origin_name"] = site.title("origin", reading.origin) if reading.origin else None
     row["vendor_name"] = vendor_name(row["vendor"])
     if row["hardware_id"]:
@@ -166,4 +175,7 @@ def _opening(site: Site) -> dict[str, str]:
     if widest is None or len(devices[widest]) < _FEW_DEVICES:
         return {}
     model_id, precision, conditions = widest
-    return {"model": model_id, "precision": precision, **explorer_filters(conditions)}
+    filters = {"model": model_id, "precision": precision, **explorer_filters(conditions)}
+    if conditions.kind.group == PLAIN:  # one filter in place of three
+        return {name: filters[name] for name in filters if name not in _MAKE_A_GROUP} | {"run": PLAIN}
+    return filters

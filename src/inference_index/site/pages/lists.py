@@ -2,21 +2,30 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
+from urllib.parse import urlencode
 
+from inference_index.launch.command import launch_command
+from inference_index.launch.invocation import observed_command
+from inference_index.query.points import other_names
+from inference_index.readings.ranking import kind_of
 from inference_index.records.collections import COLLECTIONS, Collection
 from inference_index.records.entry import Entry
+from inference_index.records.recipe import Recipe
 from inference_index.records.registry import references
 from inference_index.records.text.jsontext import compact_json
-from inference_index.site.context import Routes, Site
+from inference_index.site.context import Routes, Site, once_a_site
 from inference_index.site.pages.coverage import most_measured
 from inference_index.site.pages.finetune import overview
 from inference_index.site.pages.record_tables import ListRow, catalogue_row, list_table, record_row
-from inference_index.site.views import Pager, Table
+from inference_index.site.views import Pager, Table, Tag
 
 PAGE_ROWS = 100
+# What `?of=` takes besides an id, which has no space.
+WITH_A_COMMAND = "with a launch command"
+WITH_NO_ORIGIN = "added one at a time"
 T = TypeVar("T")
 
 
@@ -26,6 +35,21 @@ class ListView:
     total: int
     listing: Table
     pager: Pager
+    subset: tuple[str, str] | None  # the words and the address of a part that visitors look for
+
+
+def list_address(collection: str, of: str) -> str:
+    return f"{COLLECTIONS[collection].segment}/?{urlencode({'of': of})}"
+
+
+def has_command(recipe: Recipe) -> bool:
+    """Its own, or the one that its source reported."""
+    return bool(launch_command(recipe.launch) or observed_command(recipe.metadata))
+
+
+@once_a_site
+def _recipes_with_commands(site: Site) -> set[str]:
+    return {key for key, recipe in site.registry.recipes.items() if has_command(recipe)}
 
 
 def paged(first: str, items: Sequence[T]) -> list[tuple[str, Sequence[T], Pager]]:
@@ -50,6 +74,8 @@ def routes(site: Site) -> Routes:
 def _ordered_ids(site: Site, collection: str) -> list[str]:
     """Devices and models go by their results, and those that only the catalogue knows follow by name."""
     ids = list(site.pages[collection])
+    if collection == "recipe":
+        return sorted(ids, key=lambda key: key not in _recipes_with_commands(site))
     if collection not in site.catalogue_pages:
         return ids
     sweeps = dict(most_measured(site, collection))
@@ -59,12 +85,18 @@ def _ordered_ids(site: Site, collection: str) -> list[str]:
 
 def _row(site: Site, collection: str, key: str) -> ListRow:
     entry = site.pages[collection].get(key)
-    return record_row(site, entry) if entry else catalogue_row(site, collection, key)
+    row = record_row(site, entry) if entry else catalogue_row(site, collection, key)
+    if collection == "recipe" and key in _recipes_with_commands(site):
+        return replace(row, tags=[*row.tags, Tag("launch command", "good")])
+    return row
 
 
 def _page(site: Site, collection: Collection, path: str, ids: Sequence[str], pager: Pager, total: int) -> bytes:
     table = list_table(site, collection.name, [_row(site, collection.name, key) for key in ids])
-    view = ListView(collection, total, table, pager)
+    subset = None
+    if collection.name == "recipe" and (count := len(_recipes_with_commands(site))):
+        subset = f"Only the {count:,} {WITH_A_COMMAND}", list_address("recipe", WITH_A_COMMAND)
+    view = ListView(collection, total, table, pager, subset)
     if collection.name == "finetune-run":
         runs = [site.registry.finetune_runs[key] for key in ids if key in site.registry.finetune_runs]
         return site.render("finetune-list.html", path, collection.title, view, overview(site, runs))
@@ -75,7 +107,12 @@ def _data(site: Site, collection: str, ids: Sequence[str]) -> bytes:
     rows = []
     for key in ids:
         entry = site.pages[collection].get(key)
-        rows.append(vars(_row(site, collection, key)) | {"of": _related_ids(site, entry) if entry else []})
+        row: dict[str, Any] = vars(_row(site, collection, key)) | {"of": _related_ids(site, entry) if entry else []}
+        if aliases := other_names(site.readings, collection, key):
+            row["aliases"] = aliases
+        if collection == "speed-sweep" and key in site.readings.sweeps:
+            row["run"] = kind_of(site.readings.sweeps[key]).group
+        rows.append(row)
     return compact_json(rows)
 
 
@@ -83,7 +120,9 @@ def _related_ids(site: Site, entry: Entry) -> list[str]:
     """What `?of=` matches: the records that this one names, and for a result its device, weights and model."""
     ids = [target for _, collection, target in references(entry.record) if collection != "speed-sweep"]
     if entry.collection == "speed-sweep" and entry.record:
-        ids += filter(None, [site.readings.sweeps[entry.id].origin])
+        ids.append(site.readings.sweeps[entry.id].origin or WITH_NO_ORIGIN)
+    if entry.collection == "recipe" and entry.id in _recipes_with_commands(site):
+        ids.append(WITH_A_COMMAND)
     recipe_id = entry.id if entry.collection == "recipe" else getattr(entry.record, "recipe_id", "")
     if deployment := site.readings.deployments.get(recipe_id):
         ids += [deployment.recipe.hardware_id, deployment.recipe.model_instance_id]

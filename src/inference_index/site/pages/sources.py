@@ -10,6 +10,7 @@ from inference_index.readings.agreement import UNNAMED, person_of
 from inference_index.readings.sweep import SweepReading
 from inference_index.records.origin import Origin
 from inference_index.site.context import Routes, Site
+from inference_index.site.pages.lists import WITH_NO_ORIGIN, list_address
 from inference_index.site.pages.record_tables import RelatedRecords, related_records
 
 # The fields of an origin's rules that are not plain words already.
@@ -35,6 +36,11 @@ class SourceCounts:
     devices: int
     models: int
     findings: list[tuple[Rule, int]]  # the commonest first
+
+    @property
+    def address(self) -> str:
+        """Of the list of just its results."""
+        return list_address("speed-sweep", self.id or WITH_NO_ORIGIN)
 
 
 @dataclass(frozen=True)

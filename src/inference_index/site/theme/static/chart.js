@@ -13,7 +13,7 @@ const short = (value) => (value >= 1e6 ? `${value / 1e6}M` : value < 0.01 ? Stri
 export function axis(label, low, high, doubling = false) {
   if (high / low < (doubling ? 3 : 30)) {
     const magnitude = 10 ** Math.floor(Math.log10(high / 5));
-    const step = [1, 2, 5, 10, 20].map((factor) => factor * magnitude).find((each) => high / each <= 5);
+    const step = [1, 2, 5, 10, 20].map((factor) => factor * magnitude).find((each) => high / each <= 6);
     const ticks = range(0, Math.ceil(high / step)).map((index) => index * step);
     const top = ticks.at(-1);
     return { label, ticks: ticks.map((tick) => [tick, short(tick)]), share: (value) => value / top };
@@ -39,7 +39,7 @@ function tenfoldAxis(label, low, high) {
   return { label: `${label}, log scale`, ticks, share: (value) => Math.log(value / low) / Math.log(high / low) };
 }
 
-/** Each label goes next to its mark, the highest marks first, unless it would cover a mark or another label. */
+/** Each label goes next to its mark, the highest first and those apart last, unless it would cover a mark or another label. */
 function placeLabels(marks, width, bottom) {
   const taken = marks.map(({ x, y }) => ({ left: x - 4, right: x + 4, y }));
   const isFree = (box) =>
@@ -49,7 +49,8 @@ function placeLabels(marks, width, bottom) {
     box.y <= bottom &&
     !taken.some((other) => box.left < other.right && other.left < box.right && Math.abs(box.y - other.y) < 11);
   const placed = [];
-  for (const { x, y, label } of marks.filter((mark) => mark.label).sort((a, b) => a.y - b.y)) {
+  const inOrder = marks.filter((mark) => mark.label).sort((a, b) => a.apart - b.apart || a.y - b.y);
+  for (const { x, y, label, apart } of inOrder) {
     const length = label.length * LETTER_WIDTH;
     const centred = Math.min(x - length / 2, width - 1 - length);
     const places = [
@@ -61,12 +62,15 @@ function placeLabels(marks, width, bottom) {
     const box = places.map((place) => ({ ...place, right: place.left + length })).find(isFree);
     if (!box) continue;
     taken.push(box);
-    placed.push({ label, x: box.left, y: box.y + 4 });
+    placed.push({ label, apart, x: box.left, y: box.y + 4 });
   }
   return placed;
 }
 
-/** A series is { name, style, dashed, joined, marks }, and a mark { x, y, tip, hollow, href, label }. `limit` is an { x, label }. */
+/**
+ * A series is { name, style, dashed, joined, apart, marks }, and a mark { x, y, tip, hollow, href, label }.
+ * One that is `apart` is grey, and lies under the others. `limit` is an { x, label }.
+ */
 export function chart({ title, x, y, series, guide = [], limit, note, legend = true, width = 360, height = 240 }) {
   const [right, bottom] = [width - 26, height - 42];
   const across = (value) => (LEFT + x.share(value) * (right - LEFT)).toFixed(1);
@@ -74,7 +78,8 @@ export function chart({ title, x, y, series, guide = [], limit, note, legend = t
   const at = (mark) => `${across(mark.x)} ${up(mark.y)}`;
   const text = (attributes, content, anchor = "middle") =>
     el("text", { ...attributes, "text-anchor": anchor }, content);
-  const group = (each, ...children) => el("g", { class: `s${each.style}${each.dashed ? " dashed" : ""}` }, children);
+  const look = ({ style, dashed, apart }) => `${apart ? "apart" : `s${style}`}${dashed ? " dashed" : ""}`;
+  const group = (each, ...children) => el("g", { class: look(each) }, children);
   const dot = (mark, style) => {
     const shape = el(
       "path",
@@ -103,18 +108,27 @@ export function chart({ title, x, y, series, guide = [], limit, note, legend = t
       el("path", { class: "frontier", d: `M${across(limit.x)} 12V${bottom}` }),
       text({ x: across(limit.x), y: 9 }, limit.label),
     ],
-    series.map((each) =>
-      group(
-        each,
-        each.joined && el("path", { class: "line", d: `M${each.marks.map(at).join("L")}` }),
-        each.marks.map((mark) => dot(mark, each.style)),
+    series
+      .toSorted((a, b) => Boolean(b.apart) - Boolean(a.apart))
+      .map((each) =>
+        group(
+          each,
+          each.joined && el("path", { class: "line", d: `M${each.marks.map(at).join("L")}` }),
+          each.marks.map((mark) => dot(mark, each.style)),
+        ),
       ),
-    ),
     placeLabels(
-      series.flatMap((each) => each.marks).map((mark) => ({ ...mark, x: +across(mark.x), y: +up(mark.y) })),
+      series.flatMap((each) =>
+        each.marks.map((mark) => ({
+          label: mark.label,
+          apart: Boolean(each.apart),
+          x: +across(mark.x),
+          y: +up(mark.y),
+        })),
+      ),
       width,
       bottom,
-    ).map(({ label, x, y }) => text({ class: "name", x, y }, label, "start")),
+    ).map(({ label, apart, x, y }) => text({ class: apart ? "name apart" : "name", x, y }, label, "start")),
   );
   const key = (each) =>
     group(

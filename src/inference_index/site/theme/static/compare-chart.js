@@ -1,6 +1,7 @@
 // The chart that lays the runs of a comparison over each other.
 import { axis, chart } from "./chart.js";
 import { number, plural } from "./page.js";
+import { PLAIN } from "./runs.js";
 
 export const LETTERS = "ABCD";
 
@@ -25,9 +26,11 @@ export function overlay(sides, { key: figure, name, unit }) {
   const score = (slice) => distinct(slice.points, (point) => point.style) * 100 + spread(slice);
   const [best] = slices.filter((slice) => spread(slice) > 1).sort((a, b) => score(b) - score(a));
   if (!best) return null;
+  const runsOf = (style) => [...new Set(best.points.filter((point) => point.style === style).map(({ run }) => run))];
+  const named = (style) => [LETTERS[style], ...runsOf(style).filter((run) => run !== PLAIN)].join(" · ");
   const series = sides.flatMap((_, style) =>
     [false, true].map((warm) => ({
-      name: LETTERS[style] + (warm ? " warm" : ""),
+      name: named(style) + (warm ? " warm" : ""),
       style,
       dashed: warm,
       joined: true,
@@ -38,7 +41,7 @@ export function overlay(sides, { key: figure, name, unit }) {
           return {
             x: best.x(point),
             y: sample[0],
-            hollow: !ranks,
+            hollow: !ranks || point.run !== PLAIN,
             tip: `${LETTERS[style]}: ${number(sample[0])} ${unit}`,
           };
         })

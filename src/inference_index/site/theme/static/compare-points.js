@@ -13,7 +13,7 @@ import { machineWith, setupFor } from "./port/query.js";
 import { duration } from "./wording.js";
 
 const TONES = { faster: "good", slower: "bad" };
-const NOT_MEASURED = "not measured";
+const [NOT_MEASURED, NOT_RUN] = ["not measured", "not run"];
 const WAIT = "ttft_ms_p50";
 
 function ratioWords(ratio, figure) {
@@ -59,7 +59,7 @@ function gap({ setup }, letter, missing) {
     setup.max_streams && `serves up to ${plural(setup.max_streams, "stream")}`,
     setup.max_context && `is set up for ${number(setup.max_context)} tokens`,
   ].filter(Boolean);
-  const options = ["--endpoint", "localhost:8080", "--recipe", setup.recipe];
+  const options = ["--endpoint", "localhost:8080", "--recipe", setup.recipe, "--by", "YOUR_HANDLE"];
   if (contexts.length) options.push("--context", contexts.join());
   if (streams.length) options.push("--concurrency", streams.join());
   const records = said.length
@@ -73,7 +73,13 @@ function gap({ setup }, letter, missing) {
   ];
 }
 
-function pointsTable(found, letters, predictors) {
+/** No speed is predicted for a load at least as large as one that the side could not run. */
+function failedWithLess({ points }, { streams, context }) {
+  const hasFailed = ({ failure }) => failure && failure !== NOT_RUN;
+  return points.some((point) => hasFailed(point) && point.key[0] <= streams && point.context <= context);
+}
+
+function pointsTable(found, sides, letters, predictors) {
   const rows = found.flatMap((pair, index) => {
     const figure = FIGURES.find((each) => each.key === pair.figure);
     const [isWait, isCacheHit] = [pair.figure === WAIT, pair.isWarm && pair.figure === "prefill_tok_s"];
@@ -84,10 +90,11 @@ function pointsTable(found, letters, predictors) {
           isCacheHit && small("a cache hit, not prompt processing"),
           ratio && small(ratioWords(ratio, figure), " ", tag(verdict, TONES[verdict])),
         ];
-      return [
-        el("span", { class: "dim" }, text),
-        text === NOT_MEASURED && small(predicted(predictors[side](pair), pair)),
-      ];
+      if (text !== NOT_MEASURED) return tag(text, text === NOT_RUN ? "plain" : "bad");
+      const guess = failedWithLess(sides[side], pair)
+        ? "a smaller load failed"
+        : predicted(predictors[side](pair), pair);
+      return [el("span", { class: "dim" }, text), small(guess)];
     };
     const heading = isWait ? "First token" : (figure?.heading ?? "Outcome");
     const row = [heading + (pair.caveats.length ? " †" : ""), ...pair.cells.map(shown)];
@@ -100,7 +107,11 @@ function differenceTables(sides, letters) {
   const unlike = differences(sides);
   const isFact = ([name]) => sides.some((side) => name in side.facts);
   const flags = unlike.filter((row) => !isFact(row));
-  const summary = el("summary", {}, `${plural(flags.length, "launch flag")} differ`);
+  const summary = el(
+    "summary",
+    {},
+    `${plural(flags.length, "launch flag")} ${flags.length > 1 ? "differ" : "differs"}`,
+  );
   return [
     unlike.some(isFact) && table("What differs", ["What", ...letters], unlike.filter(isFact)),
     flags.length > 0 && el("details", {}, summary, table("Launch flags", ["Flag", ...letters], flags)),
@@ -110,6 +121,8 @@ function differenceTables(sides, letters) {
 
 function whyNoRatio(found) {
   if (found.some((pair) => pair.cells.some((each) => each.ratio))) return null;
+  const hasSpeeds = (_, side) => found.some(({ cells }) => cells[side].value !== null);
+  if (found.length && !found[0].cells.every(hasSpeeds)) return "A side has no speed, so there is no ratio.";
   const isMatched = ({ cells: [first, ...others] }) =>
     first.value !== null && others.some((each) => each.value !== null);
   if (!found.some(isMatched)) return "No point matches one of A's, so there is no ratio.";
@@ -131,7 +144,7 @@ export async function comparison(sides, rules) {
     ),
     el("h2", {}, "Points"),
     whyNoRatio(found) && el("p", { class: "notice warn" }, whyNoRatio(found)),
-    pointsTable(found, letters, predictors),
+    pointsTable(found, sides, letters, predictors),
     caveats.map(([, text]) => el("p", { class: "meta" }, `† ${text}`)),
     sides.map((side, at) => {
       const held = found.filter((pair) => !missing[at].includes(pair)).map((pair) => pair.conditions);

@@ -1,6 +1,7 @@
 // Choosing two to four sweeps or recipes. The chosen runs are the address's `id` parameters.
 import { LETTERS } from "./compare-chart.js";
 import { comparison } from "./compare-points.js";
+import { siteSearch } from "./find.js";
 import { $, el, fill, link, load, plural, showMore, small } from "./page.js";
 import { search, words } from "./search.js";
 
@@ -51,10 +52,8 @@ export async function startRuns(change) {
     const [found, before] = [matches($("q").value), shown];
     shown = count;
     fill($("offers"), found.slice(0, shown).map(offerLine));
-    fill(
-      $("count"),
-      found.length ? plural(found.length, "run") : $("q").value.trim() && "No run matches. Try fewer words.",
-    );
+    const none = ["No run matches. ", el("a", { href: siteSearch($("q").value) }, "Search the whole site")];
+    fill($("count"), found.length ? plural(found.length, "run") : $("q").value.trim() && none);
     showMore($("more"), found.length - shown, $("offers").children[before]?.querySelector("button"));
   }
 

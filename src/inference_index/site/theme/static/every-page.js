@@ -1,7 +1,7 @@
 // What every page has: Copy buttons, and the search box, which the / key reaches.
 import { addCopyButton } from "./copy.js";
-import { findEverything } from "./find.js";
 import { number, root } from "./page.js";
+import { findEverything } from "./search-site.js";
 import { suggest } from "./suggest.js";
 
 const A_KIND = 4;
@@ -9,10 +9,12 @@ const A_KIND = 4;
 async function offers(query) {
   if (!query.trim()) return [];
   const everything = { address: `search/?${new URLSearchParams({ q: query })}` };
-  const kinds = await findEverything(query).catch(() => null);
+  const { kinds, kept } = await findEverything(query).catch(() => ({}));
   if (!kinds) return [{ ...everything, title: "The search index could not be downloaded", detail: "Try again" }];
+  if (!kinds.length) return [{ ...everything, title: "Nothing matches", detail: "See where else to look" }];
+  const only = kept && `for “${kept}” alone`;
   const first = kinds.flatMap(([kind, hits]) =>
-    hits.slice(0, A_KIND).map((hit) => ({ ...hit, detail: [kind, hit.detail].filter(Boolean).join(" · ") })),
+    hits.slice(0, A_KIND).map((hit) => ({ ...hit, detail: [kind, hit.detail, only].filter(Boolean).join(" · ") })),
   );
   const total = kinds.reduce((sum, [, hits]) => sum + hits.length, 0);
   const shown = first.slice(0, 3 * A_KIND);

@@ -1,11 +1,14 @@
 // The explorer's scatter chart.
 
 import { axis, chart, STYLES } from "./chart.js";
-import { address, el, number } from "./page.js";
+import { RUN_GROUPS } from "./domain.js";
+import { address, el, groupBy, number } from "./page.js";
 import { frontier, numbers } from "./points.js";
+import { groupName, PLAIN, SEVERAL } from "./runs.js";
 import { shortName } from "./wording.js";
 
 const MARKS = 400; // more would overlap, and slow every filter
+const LABELS_APART = 12;
 const [COLUMNS, ROWS] = [30, 12];
 
 function axisOver({ key, label }, values, drawn) {
@@ -17,10 +20,10 @@ function axisOver({ key, label }, values, drawn) {
   return axis(label, low, high, ["tokens", "concurrency"].includes(key));
 }
 
-/** One position for each cell of a grid over the chart. */
+/** The first position in each cell of a grid over the chart. */
 function thinned(drawn, xs, ys, xAxis, yAxis) {
   const cells = new Int32Array((COLUMNS + 1) * (ROWS + 1)).fill(-1);
-  for (let at = 0; at < drawn.length; at++) {
+  for (let at = drawn.length - 1; at >= 0; at--) {
     const index = drawn[at];
     const column = Math.round(xAxis.share(xs[index]) * COLUMNS);
     cells[column * (ROWS + 1) + Math.round(yAxis.share(ys[index]) * ROWS)] = index;
@@ -28,6 +31,22 @@ function thinned(drawn, xs, ys, xAxis, yAxis) {
   return cells.filter((index) => index >= 0);
 }
 
+/** What a mark's label and its colour say: the rig, or the model where there is one rig, or of many rigs the vendor. */
+function naming(all, points, leading) {
+  const labelOf = (name) => (point) => all.label(name, point) ?? "unknown";
+  const rigsOf = (some) => new Set(some.map(all.rig)).size;
+  if (rigsOf(points) === 1) return { label: labelOf("model"), colour: labelOf("model"), rig: all.rig(points[0]) };
+  return { label: all.rig, colour: rigsOf(leading) > STYLES ? labelOf("vendor") : all.rig };
+}
+
+/** The largest series each get a style of their own. */
+function coloured(marks) {
+  const largest = [...groupBy(marks, (mark) => mark.series)].sort((a, b) => b[1].length - a[1].length);
+  if (largest.length > STYLES) largest.push(["Others", largest.splice(STYLES - 1).flatMap(([, own]) => own)]);
+  return largest.map(([name, own], style) => ({ name, marks: own, style }));
+}
+
+/** The first group of runs that the points have gets the colours, the frontier and the first labels. */
 export function scatter(all, points, [x, y], describe, width) {
   const [xs, ys, drawn] = [numbers(points, x.read), numbers(points, y.read), []];
   for (let index = 0; index < points.length; index++) if (xs[index] && ys[index]) drawn.push(index);
@@ -35,46 +54,58 @@ export function scatter(all, points, [x, y], describe, width) {
     return points.length > 1 && el("p", { class: "meta" }, "Too few of these points have both figures to chart.");
   const [xAxis, yAxis] = [axisOver(x, xs, drawn), axisOver(y, ys, drawn)];
   const [xUnranked, yUnranked] = [all.marked("unranked", x.key), all.marked("unranked", y.key)];
-  const unranked = (point) => xUnranked(point) || yUnranked(point);
+  const unranked = (index) => xUnranked(points[index]) || yUnranked(points[index]);
+  const groupOf = (index) => all.group(points[index]);
+  drawn.sort((a, b) => unranked(a) - unranked(b) || (y.isLowBest ? ys[a] - ys[b] : ys[b] - ys[a]));
+  const first = drawn.reduce((least, index) => Math.min(least, groupOf(index)), Infinity);
+  const isLeading = (index) => groupOf(index) === first;
+  const [leading, apart] = [drawn.filter(isLeading), drawn.filter((index) => !isLeading(index))];
   const pareto = [x.key, y.key].sort().join() === "decode,total";
-  const front = pareto ? frontier(xs, ys, (index) => !unranked(points[index])) : [];
-  const shown = drawn.length > MARKS ? new Set([...thinned(drawn, xs, ys, xAxis, yAxis), ...front]) : drawn;
-  const kept = [...shown].map((index) => points[index]);
-  // Colour and shape follow the device, or the model where there is only one device, or the vendor where there are many.
-  const kinds = (name) => new Set(kept.map((point) => all.label(name, point))).size;
-  const named = kinds("hardware") > 1 ? "hardware" : "model";
-  const by = named === "hardware" && kinds(named) > STYLES ? "vendor" : named;
-  const labelled = new Set();
-  const groups = new Map();
-  kept.sort((a, b) => y.read(b) - y.read(a));
-  for (const point of kept) {
-    const name = all.label(by, point) ?? "unknown";
-    const tip = `${describe(point)}\n${x.label}: ${number(x.read(point), 2)}\n${y.label}: ${number(y.read(point), 2)}`;
-    const label = all.label(named, point) ?? "";
-    if (!groups.has(name)) groups.set(name, []);
-    groups.get(name).push({
-      x: x.read(point),
-      y: y.read(point),
-      tip,
-      label: !labelled.has(label) && shortName(label),
-      hollow: unranked(point),
+  const front = pareto ? frontier(xs, ys, (index) => isLeading(index) && !unranked(index)) : [];
+
+  const pointsAt = (indices) => indices.map((index) => points[index]);
+  const { label, colour, rig } = naming(all, pointsAt(drawn), pointsAt(leading));
+  // The best point of each name is labelled, and of the runs apart only the first few.
+  const bests = (indices, key) => [...groupBy(indices, key).values()].map(([best]) => best);
+  const nameOf = (index) => `${groupOf(index)} ${label(points[index])}`;
+  const labelled = new Set([...bests(leading, nameOf), ...bests(apart, nameOf).slice(0, LABELS_APART)]);
+  const few = (indices) => (indices.length > MARKS ? thinned(indices, xs, ys, xAxis, yAxis) : indices);
+  const shown = [...new Set([...labelled, ...front, ...few(leading), ...few(apart)])];
+  const markAt = (index) => {
+    const [point, run] = [points[index], all.label("run", points[index])];
+    const said = run.split(", ").filter((word) => word !== PLAIN && (rig || word !== SEVERAL));
+    return {
+      x: xs[index],
+      y: ys[index],
+      tip: `${describe(point)}\n${x.label}: ${number(xs[index], 2)}\n${y.label}: ${number(ys[index], 2)}`,
+      label: labelled.has(index) && [shortName(label(point)), ...said].join(", "),
+      hollow: unranked(index) || run !== PLAIN,
       href: address("speed-sweep", all.sweepId(point)),
-    });
-    labelled.add(label);
-  }
-  const largest = [...groups].sort((a, b) => b[1].length - a[1].length);
-  if (largest.length > STYLES) largest.push(["Others", largest.splice(STYLES - 1).flatMap(([, marks]) => marks)]);
+      series: isLeading(index) ? colour(point) : run,
+    };
+  };
+  const others = groupBy(shown.filter((index) => !isLeading(index)).map(markAt), (mark) => mark.series);
   const notes = [
     front.length > 1 &&
-      "The dashed line is the Pareto frontier: no point that ranks is faster on both axes. Models and contexts differ unless you filter them.",
-    kept.some(unranked) && "Hollow marks do not rank.",
-    kept.length < drawn.length && "Of points that overlap, one is drawn.",
+      "The dashed line is the Pareto frontier: no coloured point that ranks is faster on both axes. Models and contexts differ unless you filter them.",
+    apart.length > 0 && "Grey marks are other kinds of run, which do not compare with the coloured ones.",
+    shown.some((index) => unranked(index) || groupOf(index)) && "Hollow marks are not plain runs, or do not rank.",
+    shown.length < drawn.length && "Of points that overlap, one is drawn.",
   ];
+  const title = `${y.label} against ${x.label[0].toLowerCase()}${x.label.slice(1)}`;
   return chart({
-    title: `${y.label} against ${x.label[0].toLowerCase()}${x.label.slice(1)}`,
+    title: [title, rig, first > 0 && RUN_GROUPS[first]].filter(Boolean).join(" · "),
     x: xAxis,
     y: yAxis,
-    series: largest.map(([name, marks], style) => ({ name, marks, style })),
+    series: [
+      ...coloured(shown.filter(isLeading).map(markAt)),
+      ...RUN_GROUPS.filter((run) => others.has(run)).map((run, style) => ({
+        name: groupName(run),
+        marks: others.get(run),
+        style,
+        apart: true,
+      })),
+    ],
     guide: front.map((index) => ({ x: xs[index], y: ys[index] })),
     note: notes.filter(Boolean).join(" "),
     width,

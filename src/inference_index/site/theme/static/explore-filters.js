@@ -1,14 +1,17 @@
 // The explorer's filters. Devices and models are typed, and add up; the others are chosen from a list.
-import { $, el, fill, number, plural } from "./page.js";
+import { siteSearch } from "./find.js";
+import { $, el, fill, number, plural, root, withChanges } from "./page.js";
 import { FACETS } from "./points.js";
-import { search } from "./search.js";
+import { groupName } from "./runs.js";
 import { suggest } from "./suggest.js";
 
+// In the address while the filters that the page opened with are in force.
+export const OPENING = "opening";
 const TYPED = ["hardware", "model"];
-const LISTED = Object.keys(FACETS).filter((name) => !TYPED.includes(name));
-const CLEARED = Object.fromEntries([...Object.keys(FACETS), "q", "rows"].map((name) => [name, null]));
+const LISTED = Object.keys(FACETS).filter((name) => ![...TYPED, "run"].includes(name));
+const CLEARED = Object.fromEntries([...Object.keys(FACETS), "q", "rows", OPENING].map((name) => [name, null]));
 
-export function setUpFilters(all, currentView, change) {
+export function setUpFilters(all, currentState, countsOf, change) {
   const list = (name) => {
     const select = el("select", { id: `by-${name}`, "aria-label": FACETS[name] });
     select.addEventListener("change", () => change({ [name]: select.value, rows: null }));
@@ -18,28 +21,41 @@ export function setUpFilters(all, currentView, change) {
   for (const name of TYPED) {
     const input = $(`add-${name}`);
     suggest(input, {
-      find: (query) => offers(all, name, query, currentView()),
+      find: (query) => offers(all, name, query, currentState().filters[name], countsOf(name)),
       choose: ({ value }) => {
         input.value = "";
-        change({ [name]: [...currentView().state.filters[name], value], rows: null });
+        change({ [name]: [...currentState().filters[name], value], rows: null });
       },
     });
   }
 }
 
-/** Those with the most points under the other filters come first. */
-function offers(all, name, query, { state, counts }) {
-  const { values, labels } = all.columns[name];
-  const hits = search(query, all.words(name));
-  return values
-    .map((value, code) => ({ value, title: labels[code], count: counts[name][code], isHit: hits[code] }))
-    .filter((offer) => offer.isHit && !state.filters[name].includes(offer.value))
-    .sort((a, b) => b.count - a.count)
-    .map((offer) => ({ ...offer, detail: `${plural(offer.count, "point")} with these filters` }));
+/** The closest names come first, and of those the ones with the most points. */
+function offers(all, name, query, chosen, counts) {
+  return all
+    .named(name, query, counts)
+    .filter((offer) => !chosen.includes(offer.value))
+    .map((offer) => ({ ...offer, detail: plural(counts[offer.code], "point") }));
+}
+
+/** A button for each group of runs, since those that are listed apart may lie far down the table. */
+function drawGroups({ values }, chosen, counts, change) {
+  const button = (text, group) => {
+    const onclick = () => {
+      change({ run: group, rows: null });
+      queueMicrotask(() => $("groups").querySelector("[aria-pressed=true]")?.focus());
+    };
+    const isPressed = group ? chosen.includes(group) : !chosen.length;
+    return el("button", { type: "button", class: "chip", "aria-pressed": String(isPressed), onclick }, text);
+  };
+  const present = values.filter((_, code) => counts[code]);
+  const counted = (group) => button(`${groupName(group)} (${number(counts[values.indexOf(group)])})`, group);
+  fill($("groups"), present.length > 1 && [button("All runs", null), present.map(counted)]);
 }
 
 export function drawFilters(all, { state, counts }, change) {
   for (const name of LISTED) drawList(all.columns[name], name, state.filters[name], counts[name]);
+  drawGroups(all.columns.run, state.filters.run, counts.run, change);
   const chip = (text, label, changes, style) => {
     const onclick = () => {
       change({ rows: null, ...changes });
@@ -75,6 +91,8 @@ function drawList({ values, labels }, name, chosen, counts) {
   select.parentNode.classList.toggle("set", chosen.length > 0);
 }
 
+const predictable = ({ hardware, model }) => withChanges("", { hardware: hardware[0], model: model[0] });
+
 /** With no match: each single change that would bring some. */
 export function waysOut(all, state, change) {
   const ways = Object.keys(FACETS)
@@ -92,6 +110,9 @@ export function waysOut(all, state, change) {
   });
   const notice = (...content) => el("p", { class: "controls notice plain" }, content);
   if (!all.count) return notice("This registry has no points yet.");
-  if (!buttons.length) return notice("No point matches, even with one filter fewer.", button("Clear all", CLEARED));
-  return notice("No point matches. Relax one filter:", buttons);
+  const elsewhere = state.query
+    ? el("a", { href: siteSearch(state.query) }, "Search the site, which also has predictions")
+    : el("a", { href: `${root}fit/?${predictable(state.filters)}` }, "Get a prediction");
+  if (buttons.length) return notice("No point matches. Relax one filter:", buttons, elsewhere);
+  return notice("No point matches, even with one filter fewer.", button("Clear all", CLEARED), elsewhere);
 }

@@ -1,7 +1,6 @@
 // The explorer's columns, as cells of its table and as CSV.
 import { CACHE_TONES, FIGURES, OUTCOME_TONES } from "./domain.js";
 import { el, link, number, plural, small, tag } from "./page.js";
-import { ordered } from "./points.js";
 
 export const NAMES = { model: "Model", hardware: "Device", engine: "Engine", precision: "Precision", cache: "Cache" };
 export const NUMBERS = {
@@ -11,11 +10,9 @@ export const NUMBERS = {
   reply: "Reply tokens",
   value: "Total tok/s per 1,000",
   joule: "Tokens a joule",
-  bandwidth: "Memory bandwidth, GB/s",
+  bandwidth: "Memory bandwidth per device, GB/s",
 };
 export const heading = (key, state) => NAMES[key] ?? NUMBERS[key] + (key === "value" ? ` ${state.currency}` : "");
-const devices = (all, point) =>
-  (all.value("devices", point) > 1 ? `${all.value("devices", point)} × ` : "") + (all.label("hardware", point) ?? "—");
 
 export function describe(all, point) {
   const tokens = all.data.tokens[point];
@@ -25,8 +22,9 @@ export function describe(all, point) {
   const run = [
     all.label("model", point),
     all.label("precision", point),
-    devices(all, point),
+    all.rig(point),
     all.label("engine", point),
+    all.label("conditions", point),
     all.label("setup", point),
     all.label("labels", point),
   ];
@@ -38,7 +36,7 @@ const WIDE = { class: "wide-only" };
 
 export function cell(all, key, point, read, state) {
   if (key === "model") return nameCell(all, point);
-  if (key === "hardware") return el("td", WIDE, devices(all, point));
+  if (key === "hardware") return el("td", WIDE, all.rig(point));
   const label = key in NAMES && all.label(key, point);
   if (key === "cache") return el("td", WIDE, tag(label, CACHE_TONES[label]));
   if (key === "engine") return el("td", WIDE, label ?? "—", " ", small(all.label("backend", point)));
@@ -49,7 +47,7 @@ export function cell(all, key, point, read, state) {
 function nameCell(all, point) {
   const [outcome, standing] = [all.value("outcome", point), all.label("standing", point)];
   const [person, warm] = [all.label("submitter", point), all.label("cache", point) === "warm" && "warm"];
-  const folded = [devices(all, point), all.label("precision", point), all.label("engine", point), warm];
+  const folded = [all.rig(point), all.label("precision", point), all.label("engine", point), warm];
   const name = link("speed-sweep", all.sweepId(point), all.label("model", point) ?? all.sweepId(point));
   return el(
     "td",
@@ -58,6 +56,8 @@ function nameCell(all, point) {
     el("small", { class: "narrow-only" }, folded.filter(Boolean).join(" · ")),
     outcome !== "ok" && [tag(all.label("outcome", point), OUTCOME_TONES[outcome]), " "],
     standing && [tag(standing, "warn"), " "],
+    all.value("devices", point) > 1 && [tag(`${all.value("devices", point)} devices`, "warn"), " "],
+    all.label("conditions", point) && [tag(all.label("conditions", point), "warn"), " "],
     all.label("labels", point) && tag(all.label("labels", point), "warn"),
     small([all.label("setup", point), person && `by ${person}`].filter(Boolean).join(", ")),
   );
@@ -77,7 +77,7 @@ function numberCell(all, key, point, value, state) {
   let style = "num";
   if (is("doubted")) style += " doubted";
   else if (is("unranked")) style += " dim";
-  const priced = key === "value" && all.price(point, state.currency)[1].replaceAll("-", "‑");
+  const priced = key === "value" && `${all.price(point, state.currency)[1].slice(0, 7).replace("-", "‑")} price`;
   return el("td", { class: style }, text, small(priced));
 }
 
@@ -88,10 +88,12 @@ const WORDS = [
   "backend",
   "offload",
   "speculation",
+  "conditions",
   "setup",
   "labels",
   "submitter",
   "origin",
+  "run",
 ];
 
 export function download(all, numbers, { state, points, read }) {
@@ -114,9 +116,9 @@ export function download(all, numbers, { state, points, read }) {
     typeof value === "string"
       ? `"${value.replace(/^(?=\s*[=+\-@]|[\t\r])/, "'").replaceAll('"', '""')}"`
       : (value ?? "");
-  const rows = ordered(points, read[state.sort], all.sortsLast(state), state.descending, points.length).map((point) =>
-    fields.map(([, get]) => get(point)),
-  );
+  const rows = all
+    .ordered(points, read[state.sort], state, points.length)
+    .map((point) => fields.map(([, get]) => get(point)));
   const text = [fields.map(([name]) => name), ...rows].map((row) => `${row.map(quoted).join(",")}\r\n`).join("");
   el("a", {
     href: URL.createObjectURL(new Blob(["\ufeff", text], { type: "text/csv" })),

@@ -2,11 +2,25 @@
 
 import { FIGURES } from "./domain.js";
 import { scatter } from "./explore-chart.js";
-import { drawFilters, setUpFilters, waysOut } from "./explore-filters.js";
+import { drawFilters, OPENING, setUpFilters, waysOut } from "./explore-filters.js";
 import { cell, describe, download, heading, NAMES, NUMBERS } from "./explore-table.js";
-import { $, el, fill, followUrl, link, load, number, patiently, plural, root, showMore } from "./page.js";
-import { FACETS, ordered, Points } from "./points.js";
-import { search } from "./search.js";
+import { siteSearch } from "./find.js";
+import {
+  $,
+  el,
+  fill,
+  followUrl,
+  groupRow,
+  link,
+  load,
+  number,
+  patiently,
+  plural,
+  showMore,
+  withChanges,
+} from "./page.js";
+import { FACETS, Points } from "./points.js";
+import { groupHeading } from "./runs.js";
 
 const STEP = 30;
 const all = new Points(await patiently(() => load("data/points.json")));
@@ -23,7 +37,9 @@ const HIGHER_IS_BETTER = [
   "value",
   "joule",
 ];
-const opening = new URLSearchParams(all.data.opening);
+const LOWER_IS_BETTER = FIGURES.filter((figure) => !figure.higher_is_better).map((figure) => figure.short);
+const hasOpening = Object.keys(all.data.opening).length > 0;
+const opening = new URLSearchParams(hasOpening ? { ...all.data.opening, [OPENING]: 1 } : {});
 let view, width;
 
 /** `sort=KEY` puts the best first, `sort=-KEY` the highest, and `order=ascending` the lowest. */
@@ -60,17 +76,16 @@ function usualAxes(points) {
 }
 
 /** The pages of devices and models that the search names. */
-function pages(query) {
-  if (!query.trim()) return [];
-  return [
-    ["hardware", "hardware"],
-    ["model", "models"],
-  ].flatMap(([name, segment]) => {
-    const { labels, values } = all.columns[name];
-    const hits = search(query, all.words(name));
-    const codes = [...hits.keys()].filter((code) => hits[code]);
-    return codes.slice(0, 3).map((code) => [link(segment, values[code], labels[code]), " "]);
-  });
+function pages({ state, counts }) {
+  if (!state.query.trim()) return [];
+  const everywhere = el("a", { href: siteSearch(state.query) }, "Search the whole site");
+  const named = Object.entries({ hardware: "hardware", model: "models" }).flatMap(([name, segment]) =>
+    all
+      .named(name, state.query, counts[name])
+      .slice(0, 3)
+      .map(({ value, title }) => link(segment, value, title)),
+  );
+  return [...named, everywhere];
 }
 
 function drawSelection(state) {
@@ -83,15 +98,15 @@ function drawSelection(state) {
   for (const box of $("show").elements) box.checked = state.show.has(box.value);
   for (const key of ["x", "y", "currency"]) if ($(key)) $(key).value = state[key];
   drawFilters(all, view, change);
-  const everywhere = el(
-    "a",
-    { href: `${root}search/?${new URLSearchParams({ q: state.query })}` },
-    "Search the whole site",
-  );
-  fill($("pages"), pages(state.query), state.query.trim() && everywhere);
+  fill($("pages"), pages(view));
   fill($("count"), `${number(view.points.length)} of ${plural(all.count, "point")}`);
   fill($("none"), !view.points.length && waysOut(all, state, change));
-  const axes = [state.x, state.y].map((key) => ({ key, label: heading(key, state), read: read[key] }));
+  const axes = [state.x, state.y].map((key) => ({
+    key,
+    label: heading(key, state),
+    read: read[key],
+    isLowBest: LOWER_IS_BETTER.includes(key),
+  }));
   fill(
     $("chart"),
     scatter(all, view.points, axes, (point) => describe(all, point), width),
@@ -104,18 +119,28 @@ function drawTable({ state, points, read }) {
     fill(header.firstChild, heading(key, state));
     header.ariaSort = key === state.sort ? (state.descending ? "descending" : "ascending") : null;
   });
-  const shown = ordered(points, read[state.sort], all.sortsLast(state), state.descending, state.rows);
+  const shown = all.ordered(points, read[state.sort], state, state.rows);
   const row = (point) =>
     el(
       "tr",
       {},
       columns.map((key) => cell(all, key, point, read[key], state)),
     );
+  // A table of nothing but plain runs needs no headings.
+  const hasGroups = points.some(all.group);
+  const section = (point) => {
+    if (read[state.sort](point)) return groupHeading(all.label("run", point));
+    return `With no figure for “${heading(state.sort, state)}”`;
+  };
+  const opens = (point, at) => hasGroups && (at === 0 || section(point) !== section(shown[at - 1]));
   const body = $("table").querySelector("tbody");
-  const before = body.children.length;
-  fill(body, shown.map(row));
+  const before = body.querySelectorAll("td.name").length;
+  fill(
+    body,
+    shown.map((point, at) => [opens(point, at) && groupRow(section(point), columns.length), row(point)]),
+  );
   $("table").hidden = !points.length;
-  showMore($("more"), points.length - shown.length, body.children[before]?.querySelector("a"));
+  showMore($("more"), points.length - shown.length, body.querySelectorAll("td.name a")[before]);
 }
 
 function draw(params) {
@@ -184,13 +209,31 @@ measure();
 if (!location.search && opening.size) history.replaceState(null, "", `?${opening}`);
 const changeUrl = followUrl(draw);
 
-/** The opening view's filters suit its own model, so a search or another model starts afresh. */
-function change(changes, typed) {
-  const startsAfresh = !$("opening").hidden && (changes.q || changes.model?.length > 1);
-  if (!startsAfresh) return changeUrl(changes, typed);
-  const cleared = Object.fromEntries([...opening.keys()].map((key) => [key, null]));
-  changeUrl({ ...cleared, ...changes, model: changes.model?.at(-1) }, typed);
+/** The changes that take away what is left of the opening view. */
+function leavingOpening() {
+  const params = new URLSearchParams(location.search);
+  if (!params.has(OPENING)) return {};
+  const isUntouched = (key) => String(params.getAll(key)) === opening.get(key);
+  return Object.fromEntries([...opening.keys()].filter(isUntouched).map((key) => [key, null]));
 }
 
-setUpFilters(all, () => view, change);
-setTimeout(() => all.found("a 1"), 300); // readies the search, after the first table
+const selectionWith = (changes) => all.select(stateOf(withChanges(location.search, changes)));
+
+/** The opening view's filters suit its own model. They go at a search, another model, or a choice that they empty. */
+function change(changes, typed) {
+  const leaving = leavingOpening();
+  if (!(OPENING in leaving)) return changeUrl(changes, typed);
+  const added = [changes.model ?? []].flat().filter((model) => model !== opening.get("model"));
+  if (added.length) return changeUrl({ ...leaving, ...changes, model: added }, typed);
+  const startsAfresh = changes.q || !selectionWith(changes).points.length;
+  changeUrl(startsAfresh ? { ...leaving, ...changes } : changes, typed);
+}
+
+/** How many points each device or model would give, if it were chosen now. */
+function countsOf(name) {
+  const [now, afresh] = [view.counts[name], selectionWith(leavingOpening()).counts[name]];
+  return name === "model" ? afresh : now.map((count, code) => count || afresh[code]);
+}
+
+setUpFilters(all, () => view.state, countsOf, change);
+setTimeout(() => all.searched("b 1"), 300); // readies the search, after the first table

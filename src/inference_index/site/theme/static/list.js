@@ -1,15 +1,18 @@
 // Searches and sorts a collection's list, over all of its pages.
 
-import { el, fill, followUrl, link, load, number, showMore, small, sortBy, tag } from "./page.js";
+import { RUN_GROUPS } from "./domain.js";
+import { siteSearch } from "./find.js";
+import { $, el, fill, followUrl, groupBy, groupRow, link, load, number, showMore, small, sortBy, tag } from "./page.js";
+import { groupHeading, PLAIN } from "./runs.js";
 import { search, words } from "./search.js";
 
 const STEP = 100;
 const list = document.querySelector("#list");
 
 /** All the words that a row shows, but for its figures and their conditions. */
-function searchText({ id, title, subtitle, tags, cells }) {
+function searchText({ id, title, subtitle, tags, cells, aliases = [] }) {
   const worded = cells.filter(([, value]) => value === null).flatMap(([text, , detail]) => [text, detail]);
-  return words([id, title, subtitle, ...tags.map(([word]) => word), ...worded].join(" "));
+  return words([id, title, subtitle, ...aliases, ...tags.map(([word]) => word), ...worded].join(" "));
 }
 
 function enhance() {
@@ -18,9 +21,10 @@ function enhance() {
   const headers = [...list.querySelectorAll("th")];
   const numeric = headers.map((header) => header.classList.contains("num"));
   const original = { rows: [...body.children], status: status.textContent };
+  const links = () => body.querySelectorAll("td.record > a");
   const more = el(
     "button",
-    { type: "button", hidden: true, onclick: () => change({ rows: body.children.length + STEP }, "rows") },
+    { type: "button", hidden: true, onclick: () => change({ rows: links().length + STEP }, "rows") },
     "Show more",
   );
   let texts;
@@ -41,6 +45,24 @@ function enhance() {
     return numeric[column] ? value : text === "—" ? null : text.toLowerCase();
   };
 
+  /** Results in order of a figure are a rank, so plain runs come first and the others apart. */
+  const byGroup = (rows) => sortBy(rows, (each) => RUN_GROUPS.indexOf(each.run), false);
+  const underHeadings = (rows) =>
+    [...groupBy(rows, (each) => each.run)].map(([run, own]) => [
+      run && groupRow(groupHeading(run), headers.length),
+      own.map(row),
+    ]);
+
+  function outcome(count, query, of) {
+    const among = of && `, ${of.includes(" ") ? of : `for ${of}`}`;
+    return [
+      count ? `${number(count)} of ${original.status}` : "Nothing in this list matches",
+      among,
+      of && [". ", el("a", { href: location.pathname }, "Show all")],
+      !count && query && [". ", el("a", { href: siteSearch(query) }, "Search the whole site")],
+    ];
+  }
+
   async function draw(params) {
     const [query, of, sort] = ["q", "of", "sort"].map((key) => params.get(key) ?? "");
     const column = /^-?\d+$/.test(sort) && Math.abs(sort) < headers.length ? Math.abs(sort) : null;
@@ -49,6 +71,7 @@ function enhance() {
     for (const header of headers) header.removeAttribute("aria-sort");
     const untouched = !query && !of && column === null;
     if (pager) pager.hidden = !untouched;
+    if ($("subset")) $("subset").hidden = Boolean(of);
     if (untouched) {
       more.hidden = true;
       fill(body, original.rows);
@@ -64,14 +87,12 @@ function enhance() {
       rows = sortBy(rows, sortKey(column), descending);
       headers[column].setAttribute("aria-sort", descending ? "descending" : "ascending");
     }
-    const before = body.children.length;
-    fill(body, rows.slice(0, Number(params.get("rows")) || STEP).map(row));
-    showMore(more, rows.length - body.children.length, body.children[before]?.querySelector("a"));
-    fill(
-      status,
-      rows.length ? `${number(rows.length)} of ${original.status}` : "Nothing matches. Try fewer words.",
-      of && `, for ${of}`,
-    );
+    const isRank = numeric[column] && rows.some(({ run }) => run && run !== PLAIN);
+    const shown = (isRank ? byGroup(rows) : rows).slice(0, Number(params.get("rows")) || STEP);
+    const before = links().length;
+    fill(body, isRank ? underHeadings(shown) : shown.map(row));
+    showMore(more, rows.length - shown.length, links()[before]);
+    fill(status, outcome(rows.length, query, of));
   }
 
   const change = followUrl(draw);

@@ -36,6 +36,10 @@ export function number(value, digits = 1) {
 
 export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
+/** A row that heads those below it. */
+export const groupRow = (text, columns) =>
+  el("tr", { class: "group" }, el("th", { colspan: columns, scope: "rowgroup" }, el("p", {}, text)));
+
 /** A header with a leading # is numeric, and a row that is a string heads those below it. */
 export function table(label, headers, rows) {
   const cell = (name, index, content) => el(name, { class: headers[index].startsWith("#") && "num" }, content);
@@ -44,10 +48,9 @@ export function table(label, headers, rows) {
     {},
     headers.map((header, index) => cell("th", index, header.replace(/^#/, ""))),
   );
-  const across = (text) => el("th", { colspan: headers.length, scope: "rowgroup" }, el("p", {}, text));
   const body = rows.map((row) =>
     typeof row === "string"
-      ? el("tr", { class: "group" }, across(row))
+      ? groupRow(row, headers.length)
       : el(
           "tr",
           {},
@@ -152,4 +155,15 @@ export function sortBy(items, value, descending) {
   const sign = descending ? -1 : 1;
   known.sort(([a], [b]) => (a < b ? -sign : a > b ? sign : 0));
   return known.concat(keyed.filter(([key]) => key == null)).map(([, item]) => item);
+}
+
+/** As Map.groupBy, which older phones lack. */
+export function groupBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(item);
+  }
+  return groups;
 }

@@ -1,9 +1,10 @@
-// Pairs the points of several sides, exactly as answers/pairing.py does. `rules` comes from Python.
+// Pairs the points of several sides, exactly as query/pairing.py does. `rules` comes from Python.
 
 import { FIGURES } from "./domain.js";
 import { number } from "./page.js";
+import { PLAIN } from "./runs.js";
 
-const FILLED = 0;
+const [FILLED, UNSTATED] = [0, 2]; // kinds of context
 const SPEEDS = FIGURES.filter((figure) => figure.phase);
 
 export function differences(sides) {
@@ -21,13 +22,40 @@ export function pairs(sides, rules) {
   const points = sides.flatMap((side, number) =>
     side.points.map((point, position) => ({ ...point, side: number, position })),
   );
-  return byContext(points, rules).flatMap((sameContext) => {
-    const groups = byReply(sameContext, rules);
-    return groups.flatMap((group) => {
-      const inOrder = group.toSorted((a, b) => a.side - b.side || a.position - b.position);
-      return pairsIn(inOrder, sides, groups.length > 1, rules);
-    });
+  const failures = points.filter((point) => point.failure && !hasFigures(point));
+  const groups = byContext(points, rules).flatMap((sameContext) =>
+    byReply(sameContext, rules).map((alike, _, replies) => {
+      const group = alike.toSorted((a, b) => a.side - b.side || a.position - b.position);
+      return { group, nameReply: replies.length > 1, found: standIns(group, failures, rules) };
+    }),
+  );
+  const shownBeside = new Set(groups.flatMap(({ found }) => found));
+  return groups.flatMap(({ group, nameReply, found }) => {
+    if (group.every((point) => shownBeside.has(point))) return [];
+    const bySide = sides.map((_, side) => [...group, ...found].filter((point) => point.side === side));
+    return pairsIn(group, bySide, nameReply, rules);
   });
+}
+
+const hasFigures = (point) => Object.keys(point.figures).length > 0;
+const isVague = (point) => !point.key[0] || point.key[2] === UNSTATED;
+
+/** Whether a failed run may have been an attempt at this point. What it does not state goes with any. */
+function standsFor(failure, point, rules) {
+  const isNear = (a, b) => near(Math.min(a, b), Math.max(a, b), rules);
+  const streams = !failure.key[0] || failure.key[0] === point.key[0];
+  const context =
+    failure.key[2] === UNSTATED || isNear(failure.context, point.context) || isNear(failure.context, point.depth);
+  const reply = !failure.reply || !point.reply || isNear(failure.reply, point.reply);
+  const cache = failure.cache === "unknown" || failure.key[1] === point.key[1];
+  return streams && context && reply && cache;
+}
+
+/** The failed runs that stand for a figure of a group, from the sides that have no point in it. */
+function standIns(group, failures, rules) {
+  const measured = group.filter(hasFigures);
+  const absent = failures.filter((failure) => !group.some((point) => point.side === failure.side));
+  return absent.filter((failure) => measured.some((point) => standsFor(failure, point, rules)));
 }
 
 /** Sorted points in runs, where each is `alike` the first of its run. */
@@ -56,18 +84,20 @@ function byReply(points, rules) {
   return groups.length === 2 && !groups[0][0].reply ? [points] : groups;
 }
 
-function pairsIn(points, sides, nameReply, rules) {
-  const [{ key, context }] = points;
-  const asked = { conditions: conditionsOf(points, nameReply), streams: key[0], isWarm: key[1], context };
-  const bySide = sides.map((_, side) => points.filter((point) => point.side === side));
+function pairsIn(points, bySide, nameReply, rules) {
+  function asked(figure) {
+    const [{ side }] = points;
+    const first = points.find((point) => point.side === side && point.figures[figure]) ?? points[0];
+    const { key, context } = first;
+    return { conditions: conditionsOf(first, points, nameReply), streams: key[0], isWarm: key[1], context, figure };
+  }
   const figures = SPEEDS.filter((figure) => points.some((point) => point.figures[figure.key]));
   if (!figures.length && points.some((point) => point.failure))
-    return [{ ...asked, figure: "outcome", cells: bySide.map(absent), caveats: [] }];
-  return figures.map((figure) => ({ ...asked, figure: figure.key, ...compare(bySide, figure, rules) }));
+    return [{ ...asked("outcome"), cells: bySide.map(absent), caveats: [] }];
+  return figures.map((figure) => ({ ...asked(figure.key), ...compare(bySide, figure, rules) }));
 }
 
-function conditionsOf(points, nameReply) {
-  const [first] = points;
+function conditionsOf(first, points, nameReply) {
   const notWarm = points.some((point) => point.cache === "cold") ? "cold" : "cache unknown";
   const words = [first.load, first.cache === "warm" ? "warm" : notWarm];
   if (nameReply) words.push(first.reply ? `reply of ${number(first.reply)}` : "reply not stated");
@@ -89,6 +119,7 @@ function compare(bySide, figure, rules) {
     const candidates = rivals(own, figure, base, rules);
     if (!candidates.length) {
       cells.push(absent(own));
+      if (own.some((point) => point.failure && isVague(point))) mismatches.push("vague failure");
       return;
     }
     const point = candidates[(candidates.length - 1) >> 1];
@@ -106,10 +137,9 @@ function compare(bySide, figure, rules) {
   return { cells, caveats: Object.keys(rules.caveats).filter((name) => named.includes(name)) };
 }
 
-/** Rows of A's kind of run come first (for A, those on the card), then unbarred ones, then the newest sweep's. */
+/** Rows of A's kind of run come first (for A, plain ones), then unbarred ones, then the newest sweep's. */
 function rivals(points, figure, base, rules) {
-  const isUnlike = (point) =>
-    base ? unlike(base, point, figure, rules).length > 0 : Boolean(point.kind[rules.kinds.indexOf("offload")]);
+  const isUnlike = (point) => (base ? unlike(base, point, figure, rules).length > 0 : point.run !== PLAIN);
   const isBarred = (point) => Boolean(point.figures[figure.key].barred);
   const order = (a, b) => isUnlike(a) - isUnlike(b) || isBarred(a) - isBarred(b) || a.age - b.age;
   const having = points.filter((point) => point.figures[figure.key]).sort(order);
@@ -143,10 +173,16 @@ function verdict(base, other, figure, rules) {
   const freedom = variance
     ? 1 / errors.reduce((sum, [error, degrees]) => sum + (error / variance) ** 2 / degrees, 0)
     : 1;
-  const critical = rules.t95[Math.min(Math.floor(freedom + 1e-9), rules.t95.length) - 1];
   const difference = Math.abs(other[0] - base[0]);
-  if (difference <= critical * Math.sqrt(variance))
+  if (difference <= criticalT(freedom, rules.t95) * Math.sqrt(variance))
     return difference > rules.large * base[0] ? "inconclusive" : "within noise";
   const isHigher = other[0] > base[0];
   return isHigher === figure.higher_is_better ? "faster" : "slower";
+}
+
+function criticalT(freedom, table) {
+  if (freedom >= table.length) return table.at(-1);
+  const below = Math.max(1, Math.floor(freedom));
+  const share = (1 - below / freedom) * (below + 1);
+  return table[below - 1] * (table[below] / table[below - 1]) ** share;
 }

@@ -1,16 +1,9 @@
 // The boxes that pick a model, or the devices of a machine.
 import { catalogue } from "./ask.js";
-import { COUNT_WORDS } from "./domain.js";
-import { isWholeName, matching } from "./find.js";
+import { BETWEEN_DEVICES, isWholeName, matching, splitCount } from "./find.js";
 import { number } from "./page.js";
 import { takesSystemRam } from "./port/catalogue.js";
 import { suggest } from "./suggest.js";
-
-// As catalogue/device_names.py reads them: 2x 3090, 2 3090s, dual 3090, 3090 x2, and 3090 + 3060.
-const COUNTS = Object.keys(COUNT_WORDS).join("|");
-const COUNT_FIRST = new RegExp(`^(?<count>[1-9]\\d?(?= ?[x×* ])|(?:${COUNTS})\\b)[ -]?[x×*]? ?(?<name>.+?)(?:'?s)?$`);
-const COUNT_LAST = /^(?<name>.+?) ?[x×*] ?(?<count>[1-9]\d?)$/;
-const BETWEEN_DEVICES = /(?<!max ?)\+|[&,]|\band\b/;
 
 export function devicesWords(devices) {
   const isAlike = devices.length > 1 && devices.every((each) => each === devices[0]);
@@ -30,11 +23,10 @@ function describeModel({ params, is_moe }) {
 /** Each is a device, or several of a card. */
 function countedDevices(typed) {
   const found = matching(catalogue.devices, typed);
-  const counted = (COUNT_FIRST.exec(typed) ?? COUNT_LAST.exec(typed))?.groups;
+  const counted = splitCount(typed);
   if (!counted || (found.length && isWholeName(found[0], typed))) return found.map((device) => [device]);
-  const count = COUNT_WORDS[counted.count] ?? Number(counted.count);
   return matching(catalogue.devices, counted.name).map((each) =>
-    Array(each.kind === "discrete" ? count : 1).fill(each),
+    Array(each.kind === "discrete" ? counted.count : 1).fill(each),
   );
 }
 

@@ -1,11 +1,13 @@
 // The explorer's data: selecting and ordering points. A point is its position in the columns.
 
-import { FIGURES, MARKS } from "./domain.js";
+import { FIGURES, MARKS, RUN_GROUPS } from "./domain.js";
+import { found } from "./find.js";
 import { search, words } from "./search.js";
 
 export const FACETS = {
   model: "Model",
   hardware: "Device",
+  run: "Runs",
   vendor: "Vendor",
   memory: "Memory, GB",
   devices: "Device count",
@@ -23,6 +25,10 @@ export const FACETS = {
   cache: "Cache",
   origin: "Source",
 };
+const SEARCHED = [
+  ...["model", "hardware", "vendor", "engine", "precision", "backend"],
+  ...["run", "conditions", "setup", "standing", "submitter", "origin"],
+];
 const MAIN = FIGURES.filter((figure) => figure.main).map((figure) => figure.short);
 // These are worked out from the total, and share Python's verdicts on it.
 const FROM_TOTAL = ["value", "joule"];
@@ -49,6 +55,12 @@ export class Points {
   value = (name, point) => this.columns[name].values[this.columns[name].codes[point]] ?? null;
   sweepId = (point) => this.data.sweeps[this.sweep[point]];
   configured = (point) => Boolean(this.data.configured[point]);
+  /** The point's place in RUN_GROUPS, where 0 is a plain run. */
+  group = (point) => this.columns.run.codes[point];
+  /** Its device, with the count where there are several. */
+  rig = (point) =>
+    (this.value("devices", point) > 1 ? `${this.value("devices", point)} × ` : "") +
+    (this.label("hardware", point) ?? "—");
   price = (point, currency) => this.data.prices[currency]?.[this.value("hardware", point)];
 
   /** A test of whether Python gave a column's figure this mark: estimated, doubted, unranked or last. */
@@ -57,11 +69,19 @@ export class Points {
     return (point) => Boolean(marks && marks[point] & MARKS[kind]);
   }
 
-  /** A test of whether a point sorts after the others. Asked for one memory size, a rig of several cards does. */
-  sortsLast({ sort, filters }) {
-    const isLast = this.marked("last", sort);
-    if (!filters.memory.length || filters.devices.length) return isLast;
-    return (point) => isLast(point) || this.value("devices", point) > 1;
+  /** The first `limit` points: group by group, and in each the figures that sort last after the others. */
+  ordered(points, read, { sort, descending }, limit) {
+    const [values, sign, isLast] = [numbers(points, read), descending ? -1 : 1, this.marked("last", sort)];
+    const tiers = []; // those that lack the figure follow all that have it
+    for (let index = 0; index < values.length; index++) {
+      const point = points[index];
+      const tier = values[index] ? 2 * this.group(point) + isLast(point) : 2 * RUN_GROUPS.length + this.group(point);
+      tiers[tier] ??= [];
+      tiers[tier].push(index);
+    }
+    const order = (a, b) => sign * (values[a] - values[b]) || a - b;
+    const first = tiers.flatMap((tier) => smallest(tier, order, limit));
+    return first.slice(0, limit).map((index) => points[index]);
   }
 
   /** The marks whose figures are switched off. */
@@ -87,34 +107,43 @@ export class Points {
     };
   }
 
-  /** The searchable text of each of a column's values. */
-  words(name) {
+  /** The devices or models that a query names, as { code, value, title }: the closest first, then by `counts`. */
+  named(name, query, counts) {
     const column = this.columns[name];
-    column.words ??= column.labels.map((label, code) => words(`${label} ${column.values[code]}`));
-    return column.words;
+    column.items ??= column.values.map((value, code) => {
+      const [title, aliases] = [column.labels[code], column.aliases[code]];
+      const text = words([title, value, ...aliases].join(" "));
+      return {
+        code,
+        value,
+        title,
+        text,
+        names: [title, ...aliases],
+        isModel: name === "model",
+        isNiche: column.niche?.[code],
+      };
+    });
+    return found(
+      column.items.toSorted((a, b) => counts[b.code] - counts[a.code]),
+      query,
+    );
   }
 
   /** The searchable text of each sweep. */
   texts() {
     const { shared, sweeps } = this.data;
-    const parts = [
-      "model",
-      "hardware",
-      "vendor",
-      "engine",
-      "precision",
-      "backend",
-      "setup",
-      "standing",
-      "submitter",
-    ].map((name) => [this.words(name), shared[name].codes]);
-    this.sweepTexts ??= sweeps.map(
-      (id, sweep) => parts.map(([texts, codes]) => texts[codes[sweep]] ?? "").join("") + words(id),
-    );
+    const said = ({ codes, labels, values, aliases }, sweep) => {
+      const code = codes[sweep];
+      return aliases ? [labels[code], values[code], aliases[code]] : labels[code];
+    };
+    this.sweepTexts ??= sweeps.map((id, sweep) => {
+      const names = SEARCHED.map((name) => said(shared[name], sweep));
+      return words([names, id, `${said(shared.devices, sweep)}x`].flat(3).join(" "));
+    });
     return this.sweepTexts;
   }
 
-  found(query) {
+  searched(query) {
     if (!query.trim()) return null;
     if (this.lastQuery !== query) [this.lastQuery, this.lastFound] = [query, search(query, this.texts())];
     return this.lastFound;
@@ -136,8 +165,8 @@ export class Points {
   select({ query, filters, show }) {
     // How many facets rule each point out. What is no facet counts as two.
     const misses = this.blanked(Points.hidden(show)).slice();
-    const found = this.found(query);
-    if (found) addMisses(misses, this.sweep, new Uint8Array([0, ...found.map((hit) => (hit ? 0 : 2))]));
+    const hits = this.searched(query);
+    if (hits) addMisses(misses, this.sweep, new Uint8Array([0, ...hits.map((hit) => (hit ? 0 : 2))]));
     const facets = Object.keys(FACETS).map((name) => {
       const { values, codes } = this.columns[name];
       const wanted = filters[name];
@@ -187,20 +216,6 @@ export function numbers(points, read) {
   const values = new Float64Array(points.length);
   for (let index = 0; index < points.length; index++) values[index] = read(points[index]);
   return values;
-}
-
-/** The first `limit` points in order. Those that are `last` follow the others, and unknowns come at the very end. */
-export function ordered(points, read, last, descending, limit) {
-  const [values, sign] = [numbers(points, read), descending ? -1 : 1];
-  const [leading, trailing, unknown] = [[], [], []];
-  for (let index = 0; index < values.length; index++) {
-    if (!values[index]) unknown.push(index);
-    else if (last(points[index])) trailing.push(index);
-    else leading.push(index);
-  }
-  const order = (a, b) => sign * (values[a] - values[b]) || a - b;
-  const first = [...smallest(leading, order, limit), ...smallest(trailing, order, limit), ...unknown.slice(0, limit)];
-  return first.slice(0, limit).map((index) => points[index]);
 }
 
 /** The first `limit` items in order. Only those that can be among them are sorted. */
