@@ -11,6 +11,14 @@ from project_registry import PROJECT
 from synthetic import run
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+UNWANTED_FEATURES = [
+    # Even headless, each window loads the address bar's popups, which costs more than most tests do.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup"),
+    # This list takes the place of Playwright's, where these keep the browser off the network and tests steady.
+    *("AimEnabled", "LensOverlay", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints"),
+    *("PreconnectToSearch", "HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable"),
+    *("AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "PaintHolding"),
+]
 
 
 def need(found, what):
@@ -22,8 +30,9 @@ def need(found, what):
 @pytest.fixture(scope="session")
 def browser():
     program = need(shutil.which("chromium") or shutil.which("chromium-browser"), "chromium on PATH")
+    arguments = [*QUIET, "--disable-gpu", f"--disable-features={','.join(UNWANTED_FEATURES)}"]
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+        yield playwright.chromium.launch(executable_path=program, args=arguments)
 
 
 @pytest.fixture(scope="session")
