@@ -9,6 +9,7 @@ from typing import TypedDict, get_args
 from inference_index.domain.figures import SPEEDS, TOTAL
 from inference_index.domain.outcomes import OUTCOMES
 from inference_index.readings.deployment import Deployment
+from inference_index.readings.listing import setup_words
 from inference_index.readings.noise import Spread, sample_of
 from inference_index.readings.points import ContextKind, Point
 from inference_index.readings.ranking import RunKind, kind_of
@@ -69,6 +70,8 @@ def side_of(readings: Readings, collection: str, record_id: str) -> Side:
     newest = sweeps[0] if sweeps else None
     standings = sorted({each.standing.state for each in sweeps if each.standing})
     labels = [label for label in newest.labels if all(label in each.labels for each in sweeps)] if newest else []
+    if collection == "speed-sweep":
+        labels = setup_words(readings, sweeps[0])
     return {
         "id": record_id,
         "collection": collection,

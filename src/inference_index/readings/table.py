@@ -84,11 +84,13 @@ def sweep_columns(readings: Readings, reading: SweepReading) -> dict[str, Any]:
 
 
 def _sizes(deployment: Deployment) -> dict[str, Any]:
-    """The model's parameters in billions, and its weights' size. A dense model's parameters are all active."""
+    """Parameters in billions, and the weights' size. A dense model's are all active, but for per-layer embeddings."""
     sizes: dict[str, Any] = {}
     model, weights = deployment.known_model, deployment.weights
     if model and model.shape.params:
         active = model.recorded_active or model.shape.active_params or model.params
+        if active and not model.expert_layers:
+            active -= model.shape.per_layer_embedding
         sizes |= {"params_b": round(model.shape.params, 4), "active_params_b": active and round(active, 4)}
     if weights and weights.size_gb:
         sizes |= {"weights_gb": round(weights.size_gb, 4), "weights_gb_estimated": weights.size_estimated}

@@ -14,6 +14,7 @@ import { duration } from "./wording.js";
 
 const TONES = { faster: "good", slower: "bad" };
 const [NOT_MEASURED, NOT_RUN] = ["not measured", "not run"];
+const SHORT_LIST = 6;
 const WAIT = "ttft_ms_p50";
 
 function ratioWords(ratio, figure) {
@@ -103,26 +104,28 @@ function pointsTable(found, sides, letters, predictors) {
   return table("Points", ["Figure", ...letters.map((letter) => `#${letter}`)], rows);
 }
 
+/** In a long list, what only some of the runs state is folded away. */
 function differenceTables(sides, letters) {
   const unlike = differences(sides);
-  const isFact = ([name]) => sides.some((side) => name in side.facts);
-  const flags = unlike.filter((row) => !isFact(row));
-  const summary = el(
-    "summary",
-    {},
-    `${plural(flags.length, "launch flag")} ${flags.length > 1 ? "differ" : "differs"}`,
-  );
+  const facts = unlike.filter(([name]) => sides.some((side) => name in side.facts));
+  const isOneSided = ([name]) => new Set(sides.map((side) => side.facts[name]).filter(Boolean)).size < 2;
+  const folded = facts.length > SHORT_LIST ? facts.filter(isOneSided) : [];
+  const [shown, flags] = [facts.filter((row) => !folded.includes(row)), unlike.filter((row) => !facts.includes(row))];
+  const fold = (label, heading, rows) =>
+    rows.length > 0 &&
+    el("details", {}, el("summary", {}, `${label} (${rows.length})`), table(label, [heading, ...letters], rows));
   return [
-    unlike.some(isFact) && table("What differs", ["What", ...letters], unlike.filter(isFact)),
-    flags.length > 0 && el("details", {}, summary, table("Launch flags", ["Flag", ...letters], flags)),
+    shown.length > 0 && table("What differs", ["What", ...letters], shown),
+    fold("Not stated for every run", "What", folded),
+    fold("Launch flags", "Flag", flags),
     !unlike.length && el("p", {}, "Their records state no difference."),
   ];
 }
 
-function whyNoRatio(found) {
+function whyNoRatio(found, letters) {
   if (found.some((pair) => pair.cells.some((each) => each.ratio))) return null;
-  const hasSpeeds = (_, side) => found.some(({ cells }) => cells[side].value !== null);
-  if (found.length && !found[0].cells.every(hasSpeeds)) return "A side has no speed, so there is no ratio.";
+  const speedless = letters.find((_, side) => found.every(({ cells }) => cells[side].value === null));
+  if (speedless) return `${speedless} has no speed, so there is no ratio.`;
   const isMatched = ({ cells: [first, ...others] }) =>
     first.value !== null && others.some((each) => each.value !== null);
   if (!found.some(isMatched)) return "No point matches one of A's, so there is no ratio.";
@@ -133,6 +136,7 @@ export async function comparison(sides, rules) {
   const [letters, found] = [[...LETTERS.slice(0, sides.length)], pairs(sides, rules)];
   const missing = sides.map((_, side) => found.filter((pair) => pair.cells[side].text === NOT_MEASURED));
   const predictors = await Promise.all(sides.map((side, at) => missing[at].length && predictor(side)));
+  const noRatio = whyNoRatio(found, letters);
   const caveats = Object.entries(rules.caveats).filter(([name]) => found.some((pair) => pair.caveats.includes(name)));
   return [
     el("h2", {}, "What differs"),
@@ -143,7 +147,7 @@ export async function comparison(sides, rules) {
       FIGURES.slice(0, 3).map((figure) => overlay(sides, figure)),
     ),
     el("h2", {}, "Points"),
-    whyNoRatio(found) && el("p", { class: "notice warn" }, whyNoRatio(found)),
+    noRatio && el("p", { class: "notice warn" }, noRatio),
     pointsTable(found, sides, letters, predictors),
     caveats.map(([, text]) => el("p", { class: "meta" }, `† ${text}`)),
     sides.map((side, at) => {

@@ -39,6 +39,9 @@ function naming(all, points, leading) {
   return { label: all.rig, colour: rigsOf(leading) > STYLES ? labelOf("vendor") : all.rig };
 }
 
+/** What a group's name says that the name of a rig does not. */
+const beyondRig = (group) => group.split(", ").filter((word) => word !== PLAIN && word !== SEVERAL);
+
 /** The largest series each get a style of their own. */
 function coloured(marks) {
   const largest = [...groupBy(marks, (mark) => mark.series)].sort((a, b) => b[1].length - a[1].length);
@@ -73,36 +76,37 @@ export function scatter(all, points, [x, y], describe, width) {
   const shown = [...new Set([...labelled, ...front, ...few(leading), ...few(apart)])];
   const markAt = (index) => {
     const [point, run] = [points[index], all.label("run", points[index])];
-    const said = run.split(", ").filter((word) => word !== PLAIN && (rig || word !== SEVERAL));
     return {
       x: xs[index],
       y: ys[index],
       tip: `${describe(point)}\n${x.label}: ${number(xs[index], 2)}\n${y.label}: ${number(ys[index], 2)}`,
-      label: labelled.has(index) && [shortName(label(point)), ...said].join(", "),
+      label: labelled.has(index) && [shortName(label(point)), ...beyondRig(run)].join(", "),
       hollow: unranked(index) || run !== PLAIN,
       href: address("speed-sweep", all.sweepId(point)),
       series: isLeading(index) ? colour(point) : run,
     };
   };
   const others = groupBy(shown.filter((index) => !isLeading(index)).map(markAt), (mark) => mark.series);
+  const models = new Set(drawn.map((index) => all.columns.model.codes[points[index]])).size;
   const notes = [
     front.length > 1 &&
-      "The dashed line is the Pareto frontier: no coloured point that ranks is faster on both axes. Models and contexts differ unless you filter them.",
+      "The dashed line is the Pareto frontier: no coloured point that ranks is faster on both axes. Contexts differ unless you filter them.",
+    !rig && models > 1 && `These are ${models} different models; add one to compare devices.`,
     apart.length > 0 && "Grey marks are other kinds of run, which do not compare with the coloured ones.",
     shown.some((index) => unranked(index) || groupOf(index)) && "Hollow marks are not plain runs, or do not rank.",
     shown.length < drawn.length && "Of points that overlap, one is drawn.",
   ];
   const title = `${y.label} against ${x.label[0].toLowerCase()}${x.label.slice(1)}`;
   return chart({
-    title: [title, rig, first > 0 && RUN_GROUPS[first]].filter(Boolean).join(" · "),
+    title: [title, rig, ...beyondRig(RUN_GROUPS[first])].filter(Boolean).join(" · "),
     x: xAxis,
     y: yAxis,
     series: [
       ...coloured(shown.filter(isLeading).map(markAt)),
-      ...RUN_GROUPS.filter((run) => others.has(run)).map((run, style) => ({
+      ...RUN_GROUPS.filter((run) => others.has(run)).map((run, at) => ({
         name: groupName(run),
         marks: others.get(run),
-        style,
+        style: STYLES - 1 - at, // the shapes that the others are least likely to have
         apart: true,
       })),
     ],

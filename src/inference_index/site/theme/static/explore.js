@@ -67,10 +67,10 @@ function stateOf(params) {
   };
 }
 
-/** At one stream the total is the speed per stream, so the chart takes what explains that speed instead. */
+/** At one stream the total is the speed per stream. Where nearly all points have one, the chart takes what explains that speed instead. */
 function usualAxes(points) {
   const streams = all.reader("concurrency", { show: new Set() });
-  if (points.some((point) => streams(point) > 1)) return { x: "decode", y: "total" };
+  if (points.filter((point) => streams(point) > 1).length > points.length / 10) return { x: "decode", y: "total" };
   const devices = new Set(points.map((point) => all.columns.hardware.codes[point]));
   return { x: devices.size > 2 && !absent.bandwidth ? "bandwidth" : "tokens", y: "decode" };
 }
@@ -100,6 +100,7 @@ function drawSelection(state) {
   drawFilters(all, view, change);
   fill($("pages"), pages(view));
   fill($("count"), `${number(view.points.length)} of ${plural(all.count, "point")}`);
+  $("axes").hidden = view.points.length < 2;
   fill($("none"), !view.points.length && waysOut(all, state, change));
   const axes = [state.x, state.y].map((key) => ({
     key,
