@@ -129,3 +129,35 @@ def test_a_wild_prediction_is_named_and_does_not_stretch_the_plot(registry):
     misses = page.split('id="misses"')[1].split("</table>")[0]
     assert re.findall(r"speed-sweep/([\w-]+)/", misses) == ["ann-sweep", "bo-sweep"]
     assert "2 too high and 0 too low, of 2" in misses and "× too high" in misses
+
+
+def test_a_chart_joins_replies_of_about_one_length_and_has_no_tick_at_half_a_stream(registry):
+    replies = {1: (64, 486), 2: (64, 492)}
+    rows = [row(count, stream=30, output_tokens=reply) for count, both in replies.items() for reply in both]
+    registry.put("speed-sweep", rows=rows)
+    chart = page_of(registry.root, SWEEP).split("<figcaption>Decode")[1].split("</figure>")[0]
+    assert re.findall(r"reply of (\d+)</li>", chart) == ["64", "492"]
+    assert re.findall(r'text-anchor="middle">([\d.]+)<', chart) == ["1", "2"]
+
+
+def test_a_table_is_not_named_as_what_measured_a_run(registry):
+    registry.put("speed-sweep", source={"tool": "table", "files": [{"name": "rows.csv", "sha256": "a" * 64}]})
+    assert "Imported from rows.csv . The record" in words(page_of(registry.root, SWEEP))
+
+
+def test_a_fine_tuning_run_has_no_empty_figure_and_no_link_to_itself(registry):
+    registry.put("finetune-run", estimated_gib=None, tokens_per_second=None)
+    page = page_of(registry.root, "finetune-runs/tiny-qlora")
+    assert page.count('class="stat"') == 1 and "finetune-runs/tiny-qlora/" not in page
+    assert "8 GB 12 GB 16 GB 24 GB 32 GB 48 GB 80 GB no no fits" in words(page)
+
+
+def test_a_recipe_names_a_build_once_and_folds_what_it_did_not_change(registry):
+    def rows(*speeds):
+        return [row(1, 512 * 4**place, speed) for place, speed in enumerate(speeds)]
+
+    registry.deploy("base", rows(100, 90, 80), launch__asset_ids=[], launch__mounts=[])
+    registry.put("speed-sweep", rows=rows(130, 90, 80))
+    shown, folded = page_of(registry.root, "recipes/tiny").split('id="history"')[1].split("<h2")[0].split("<details>")
+    assert words(shown).count("+ fix against 1.0") == 1 and "▲ 30.0% faster: 100 → 130" in shown
+    assert "2 figures with no clear change" in folded and "80 → 80" in folded

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from inference_index.units import number
 
 _LOG_RATIO = 30
+_WHOLE_TICKS = 5  # a linear axis up to less than this has ticks at parts of a stream
 
 
 class Axis(NamedTuple):
@@ -58,9 +59,9 @@ def _linear_axis(label: str, step: float, steps: int) -> Axis:
 def doubling_axis(label: str, values: Sequence[float]) -> Axis:
     """For streams and tokens, which are planned in powers of two. A 0 gets a place of its own at the left."""
     low, high = min(value for value in values if value), max(values)
-    if high / low < 3:
+    if high / low < 3 and high >= _WHOLE_TICKS:
         return value_axis(label, [low, high])
-    axis = _powers_of_two(label, low, high)
+    axis = _powers_of_two(label, low, max(high, 2 * low))
     if 0 not in values:
         return axis
     zero = axis.low / max(2, (axis.high / axis.low) ** 0.15)

@@ -31,7 +31,7 @@ def history_charts(history: Document, recipe_id: str) -> list[Chart]:
 def _chart(history: Document, conditions: str, key: str, lines: list[Document]) -> Chart:
     figure, builds = BY_KEY[key], history["builds"]
     places = sorted({point["build"] for series in lines for point in series["points"]})
-    drawn, values, notes = [], [], [f"{conditions}."]
+    drawn, values, notes = [], [], []
     for series in lines:
         on_line: list[Mark] = []
         beside: list[Mark] = []
@@ -46,11 +46,13 @@ def _chart(history: Document, conditions: str, key: str, lines: list[Document]) 
             (beside if altered else on_line).append(mark)
             values.append(point["value"])
         if beside:
-            notes.append("A hollow mark is a patched or forked build.")
+            notes.append("A hollow mark ran with a patch, or on a fork.")
         drawn.append(Series(series["line"], on_line, beside=beside) if on_line else Series(series["line"], beside))
     names = ["patched" if builds[at]["base"] and builds[at]["patches"] else builds[at]["name"] for at in places]
     x = category_axis(f"{history['engine']} build", names)
-    return chart(figure.name, x, _close_axis(figure.unit, values), drawn, " ".join(dict.fromkeys(notes)))
+    return chart(
+        f"{figure.name} · {conditions}", x, _close_axis(figure.unit, values), drawn, " ".join(dict.fromkeys(notes))
+    )
 
 
 def _close_axis(label: str, values: list[float]) -> Axis:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from inference_index.domain.figures import DECODE, FIRST_TOKEN, PREFILL, TOTAL, Figure
 from inference_index.readings.curves import MIN_TOK_S, Curve
 from inference_index.readings.display import shown
-from inference_index.readings.lengths import LENGTH_TOLERANCE, by_context
+from inference_index.readings.lengths import LENGTH_TOLERANCE, by_context, by_reply
 from inference_index.readings.points import LOAD_NAMES, Point, reply_label
 from inference_index.site.charts.axes import Axis, doubling_axis, value_axis
 from inference_index.site.charts.chart import MAX_SERIES, Chart, Mark, Series, chart, in_parts
@@ -84,7 +84,7 @@ def _thin_flags(series: list[Series], x_axis: Axis, y_axis: Axis) -> None:
 
 def _charts(figure: Figure, contexts: list[list[Point]], *, along_context: bool) -> list[Chart]:
     lines: dict[_LineKey, list[tuple[Point, int]]] = defaultdict(list)
-    by_reply, unplaced = any(map(_has_several_replies, contexts)), 0
+    replies, unplaced = _replies(contexts), 0
     has_loads = len({point.load for group in contexts for point in group} - {None}) > 1
     for group in contexts:
         for point in group:
@@ -92,10 +92,9 @@ def _charts(figure: Figure, contexts: list[list[Point]], *, along_context: bool)
                 x, held = 0 if point.starts_empty else point.context_tokens, point.concurrency
             else:
                 x, held = point.concurrency, group[0].context_tokens
-            reply = point.output_tokens if by_reply else None
             load = LOAD_NAMES[point.load] if has_loads and point.load else ""
             if x is not None:
-                lines[_LineKey(held or 0, point.cache == "warm", reply or 0, load)].append((point, x))
+                lines[_LineKey(held or 0, point.cache == "warm", replies.get(point.index, 0), load)].append((point, x))
             else:
                 unplaced += 1
 
@@ -122,6 +121,14 @@ def _charts(figure: Figure, contexts: list[list[Point]], *, along_context: bool)
     return [chart(title, x_axis, y_axis, drawn, " ".join([*notes, note]).strip()) for title, drawn, note in parts]
 
 
+def _replies(contexts: list[list[Point]]) -> dict[int, int]:
+    """By row, where replies tell lines apart: the usual length of the replies that are about as long as its own."""
+    if not any(map(_has_several_replies, contexts)):
+        return {}
+    groups = by_reply([point for group in contexts for point in group])
+    return {point.index: group[len(group) // 2].output_tokens or 0 for group in groups for point in group}
+
+
 def _has_several_replies(points: list[Point]) -> bool:
     """Whether points of one context, streams and cache state were run with replies of quite other lengths."""
     replies: dict[tuple[int | None, str], list[int]] = defaultdict(list)
@@ -137,7 +144,7 @@ def _line_name(key: _LineKey, points: list[Point], along_context: bool) -> str:
     elif along_context:
         words = [plural(key.held, "stream")]
     else:
-        words = [f"{number(key.held)} tokens"]
+        words = [f"{number(points[0].context_tokens)} tokens"]
     states = {point.cache for point in points}
     if len(states) == 1 and "unknown" not in states:
         words.append(states.pop())

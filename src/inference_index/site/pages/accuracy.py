@@ -98,7 +98,7 @@ def _table(left_out: str, summaries: list["ErrorSummary"]) -> Table:
 def _row(each: "ErrorSummary") -> TableRow:
     others = [f"{each.p90_error:.0%}", f"{each.range_held:.0%}", f"{each.range_ratio:.2f}", number(each.figures)]
     median = TableCell(f"{each.median_error:.1%}", "num ranked")
-    return [TableCell(each.group), median, *(TableCell(text, "num") for text in others)]
+    return [TableCell(each.group, "name"), median, *(TableCell(text, "num") for text in others)]
 
 
 def _serving_table(left_out: str, summaries: list["ServingSummary"]) -> Table:
@@ -137,17 +137,22 @@ def _plot(figure: _Figure) -> Chart:
     """Both axes span what was measured, so that no prediction can stretch them."""
     x = close_axis(f"Measured {figure.unit}", [pair.measured for pair in figure.pairs])
     beyond = [pair for pair in figure.pairs if not x.low <= pair.predicted <= x.high]
-    within = [pair for pair in figure.pairs if x.low <= pair.predicted <= x.high]
     step = math.ceil(len(figure.pairs) / _MARKS)
     marks: dict[str, list[Mark]] = {name: [] for name in (*VENDOR_NAMES.values(), "Others")}
-    for pair in [*within[::step], *beyond]:
+    for place, pair in enumerate(figure.pairs):
+        if place % step and pair.factor < _WILD and pair not in beyond:
+            continue
         tip = f"{pair.model.name} on {pair.device.name}: {_measured(pair)}, predicted ≈ {rough(pair.predicted)}"
         height = min(max(pair.predicted, x.low), x.high)
         vendor = VENDOR_NAMES.get(pair.device.vendor or "", "Others")
         marks[vendor].append(Mark(pair.measured, height, tip, hollow=height != pair.predicted))
     series = [Series(name, own, joined=False) for name, own in marks.items() if own]
     exact = Series("exact", [Mark(value, value, "") for value in (x.low, x.high)], dashed=True)
-    notes = [f"One in {step} of the {len(figure.pairs):,} figures is drawn."] if step > 1 else []
+    notes = (
+        [f"One in {step} of the {len(figure.pairs):,} figures is drawn, and every miss of {_WILD}× or more."]
+        if step > 1
+        else []
+    )
     if beyond:
         notes.append(f"Hollow marks at the edge: {plural(len(beyond), 'prediction')} beyond the axis.")
     y = x._replace(label=x.label.replace("Measured", "Predicted"))

@@ -59,7 +59,6 @@ class ModeGrid:
     state: ModeState
     streams: list[int]
     lines: dict[tuple[str, str], dict[int, GridCell]]
-    footnotes: dict[str, str]  # each label's sign
 
 
 @dataclass(frozen=True)
@@ -81,6 +80,7 @@ class CampaignView:
     figure_pages: dict[Figure, str]
     scale: tuple[float, float] | None  # the least and the most
     grids: list[ModeGrid]
+    footnotes: dict[str, str]  # each label's sign
     charts: list[Chart]
     standings: dict[str, Standing]  # by sweep
     measure_commands: dict[str, str]  # by sweep
@@ -151,7 +151,7 @@ def _page(site: Site, campaign: Campaign, figure: Figure) -> bytes:
     held = [state for state in campaign.modes if state.cells and not state.reported]
     modes = [(state, cells_of(site.readings, state, figure)) for state in held]
     scale = _heat_scale([cells for _, cells in modes])
-    signs = _footnote_signs([cells for _, cells in modes])
+    footnotes = _footnote_signs([cells for _, cells in modes])
     protocol = (site.audit.publishable(f"{campaign.folder}/protocol.md") or b"")[:_PROTOCOL_BYTES]
     readings = [site.readings.sweeps[state.sweep_id] for state in campaign.modes if state.sweep]
     view = CampaignView(
@@ -162,7 +162,8 @@ def _page(site: Site, campaign: Campaign, figure: Figure) -> bytes:
         figure=figure,
         figure_pages=pages,
         scale=scale,
-        grids=[_grid(state, cells, figure, scale, signs) for state, cells in modes],
+        grids=[_grid(state, cells, figure, scale, footnotes) for state, cells in modes],
+        footnotes=footnotes,
         charts=length_charts([(state.title, cells) for state, cells in modes], figure),
         standings={reading.id: reading.standing for reading in readings if reading.standing},
         measure_commands={state.sweep_id: _measure_command(campaign, state) for state in campaign.modes},
@@ -214,11 +215,9 @@ def _grid(
     cells: dict[PlannedPoint, Cell],
     figure: Figure,
     scale: tuple[float, float] | None,
-    signs: dict[str, str],
+    footnotes: dict[str, str],
 ) -> ModeGrid:
     lines: dict[tuple[str, str], dict[int, GridCell]] = defaultdict(dict)
-    used = {label for cell in cells.values() if cell.value for label in cell.labels}
-    footnotes = {label: sign for label, sign in signs.items() if label in used}
     for point, cell in cells.items():
         tone = OUTCOMES[cell.result.outcome].tone
         if cell.value and scale:
@@ -230,7 +229,7 @@ def _grid(
         text = cell.text + "".join(footnotes[label] for label in noted)
         drawn = GridCell(text, tone, address, ", ".join(each for each in cell.labels if each not in noted))
         lines[short(point.input), short(point.output)][point.concurrency] = drawn
-    return ModeGrid(state, sorted({point.concurrency for point in cells}), dict(lines), footnotes)
+    return ModeGrid(state, sorted({point.concurrency for point in cells}), dict(lines))
 
 
 def _ratios_page(site: Site, campaigns: list[Campaign]) -> bytes:

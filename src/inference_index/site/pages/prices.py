@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 
 from inference_index.catalogue.device import Device
+from inference_index.domain.vendors import vendor_name
 from inference_index.site.context import Routes, Site
 from inference_index.site.pages.answer_rows import price_words
 from inference_index.site.views import Table, TableCell, TableRow, headings
@@ -21,14 +23,17 @@ def routes(site: Site) -> Routes:
 
 
 def _page(site: Site) -> bytes:
-    priced = [each for each in site.catalogue.devices.values() if (each.price or each.rent) and not each.repeats]
-    priced.sort(key=lambda device: (device.vendor or "", device.memory_gib, device.name))
-    current = [device for device in priced if device.rent or (device.price and device.price.is_current)]
-    rows: list[TableRow | str] = [_row(site, device) for device in current]
-    if older := [device for device in priced if device not in current]:
-        rows += ["With no current price", *(_row(site, device) for device in older)]
+    priced = [each for each in site.catalogue.devices.values() if _has_current_price(each) and not each.repeats]
+    priced.sort(key=lambda device: (device.vendor != "nvidia", device.vendor or "", device.memory_gib, device.name))
+    rows: list[TableRow | str] = []
+    for vendor, devices in groupby(priced, key=lambda device: device.vendor):
+        rows += [vendor_name(vendor) or "Others", *(_row(site, device) for device in devices)]
     table = Table("Prices", headings(["Device", "#To buy", "#To rent, an hour"]), rows)
     return site.render("prices.html", "prices/", "Prices", PricesView(table))
+
+
+def _has_current_price(device: Device) -> bool:
+    return bool(device.rent or (device.price and device.price.is_current))
 
 
 def _row(site: Site, device: Device) -> TableRow:

@@ -36,17 +36,26 @@ _STOPS_A_LAUNCH = ("asset-blob", "patch-hash", "patch-malformed")
 
 
 class ChangeRow(NamedTuple):
-    build: Document
-    change: Document
-    point: str
     words: str
+    point: str
+
+
+class BuildChanges(NamedTuple):
+    """What one build changed against one other."""
+
+    build: Document
+    since: str
+    url: str | None  # of the commits between them
+    also_differs: tuple[str, ...]
+    marked: list[ChangeRow]
+    quiet: list[ChangeRow]  # those that show no change, or cannot tell
 
 
 @dataclass(frozen=True)
 class HistoryView:
     summary: str
     charts: list[Chart]
-    changes: list[ChangeRow]
+    changes: list[BuildChanges]
     is_cut: bool
     notes: list[str]
 
@@ -66,7 +75,7 @@ class RecipeView:
     more_sweeps: RelatedRecords | None
     history: HistoryView | None
     assets: list[tuple[Asset, FileView, str | None]]  # each with the commit that it was made against
-    files: list[tuple[FileView, bool]]  # each with whether an asset above shows the same text
+    files: list[FileView]  # without those that an asset above shows
     more_files: list[tuple[str, str]]  # names and addresses
     shown_rows: int
     absent_patches: list[tuple[Data, str | None]]  # each with a link to where its source keeps it
@@ -108,7 +117,7 @@ def recipe_view(site: Site, recipe_id: str) -> RecipeView:
         more_sweeps=related_records(site, recipe_id, "speed-sweep", [each.id for each in sweeps[_SWEEPS_IN_FULL:]]),
         history=_history_view(site, deployment),
         assets=assets,
-        files=[(view, view.sha256 in asset_hashes) for view in files],
+        files=[view for view in files if not view.sha256 or view.sha256 not in asset_hashes],
         more_files=[(_name_in_folder(path), quote(published_path(path))) for path in more_files],
         shown_rows=_ROWS,
         absent_patches=_absent_patches(recipe.metadata, held, sweeps),
@@ -130,17 +139,28 @@ def _history_view(site: Site, deployment: Deployment) -> HistoryView | None:
         return None
     charts = history_charts(document, recipe_id)
     changes = [
-        ChangeRow(build, change, history.point_words(document, change), history.change_words(change))
+        (build, change)
         for build, change in history.findings(document)
         if change in build["changes"] or recipe_id in build["recipe_ids"]
     ]
     return HistoryView(
         history.summary(document),
         charts[:_HISTORY_CHARTS],
-        changes[-_HISTORY_ROWS:],
+        _by_build(document, changes[-_HISTORY_ROWS:]),
         is_cut=len(charts) > _HISTORY_CHARTS or len(changes) > _HISTORY_ROWS,
         notes=history.notes(document),
     )
+
+
+def _by_build(document: Document, changes: list[tuple[Document, Document]]) -> list[BuildChanges]:
+    groups: dict[object, BuildChanges] = {}
+    for build, change in changes:
+        pair = change["since"], change["url"], tuple(change["also_differs"])
+        group = groups.setdefault((build["label"], pair), BuildChanges(build, *pair, marked=[], quiet=[]))
+        has_failed = change["after"] is None
+        rows = group.marked if has_failed or change["kind"] in history.SIGNS else group.quiet
+        rows.append(ChangeRow(history.change_words(change), history.point_words(document, change)))
+    return list(groups.values())
 
 
 def _build_name(deployment: Deployment) -> str:

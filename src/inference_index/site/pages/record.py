@@ -1,8 +1,9 @@
 """A page for every record."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 from urllib.parse import quote
 
 from inference_index.checks.provenance import CommitCheck
@@ -154,9 +155,14 @@ def _record_view(site: Site, entry: Entry, kind: _Kind) -> RecordView:
         findings=[each for each in findings[:_FINDINGS] if each.level != "error"],
         more_findings=len(findings[_FINDINGS:]),
         raw_files=strings([mapping(file).get("name") for file in items(own_source.get("files"))]),
-        tool=" ".join(strings([own_source.get("tool"), own_source.get("tool_version")])),
+        tool=_tool(own_source),
         sources=[(each, site.verifications.get((entry.path, each.pointer))) for each in sources],
         history_of_file=history,
         commit_links={commit: commit_link(site.repository, commit.sha) for commit in commits},
         related={name: related_records(site, entry.id, name, ids) for name, ids in citing.items()},
     )
+
+
+def _tool(source: Mapping[str, Any]) -> str:
+    """A table is how the figures were written down, and not what measured them."""
+    return "" if source.get("tool") == "table" else " ".join(strings([source.get("tool"), source.get("tool_version")]))
