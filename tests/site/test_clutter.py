@@ -136,7 +136,7 @@ def test_a_chart_joins_replies_of_about_one_length_and_has_no_tick_at_half_a_str
     rows = [row(count, stream=30, output_tokens=reply) for count, both in replies.items() for reply in both]
     registry.put("speed-sweep", rows=rows)
     chart = page_of(registry.root, SWEEP).split("<figcaption>Decode")[1].split("</figure>")[0]
-    assert re.findall(r"reply of (\d+)</li>", chart) == ["64", "492"]
+    assert re.findall(r"reply of (\d+)</li>", chart) == ["64", "486"]
     assert re.findall(r'text-anchor="middle">([\d.]+)<', chart) == ["1", "2"]
 
 

@@ -69,7 +69,7 @@ class Links:
             return "." not in rest.partition("/")[2] and plan_path(rest.partition("/")[0]) in self._paths
         if collection := _COLLECTIONS.get(section):
             registry, catalogue = self._readings.registry, self._readings.catalogue
-            known = {"hardware": catalogue.devices, "model": catalogue.models}.get(collection, {})
+            known = {"hardware": catalogue.devices.keys(), "model": catalogue.models.keys()}.get(collection, ())
             return rest in registry.by_id[collection] or rest in known or (collection, rest) in moved_records(registry)
         return page == "compare/modes"
 

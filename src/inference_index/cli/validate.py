@@ -8,7 +8,6 @@ from inference_index.checks.run import audit, summary
 from inference_index.cli.options import format_option, root_option, select_paths
 from inference_index.cli.output import echo, echo_annotations, echo_findings, echo_json, progress, say
 from inference_index.findings import Finding
-from inference_index.store.git import uncommitted
 from inference_index.store.load import load
 from inference_index.store.tree import FolderTree, find_root
 
@@ -22,7 +21,8 @@ from inference_index.store.tree import FolderTree, find_root
 def command(paths: tuple[Path, ...], root: Path | None, output: str, strict: bool, json_schema: bool) -> None:
     """Check every record, and report all findings in one run.
 
-    If you have uncommitted changes, the warnings and notes about other files are only counted.
+    If you have changes of your own, uncommitted or not merged yet, the warnings and notes about other files are only
+    counted.
     With PATHS, report only on those files and folders; references still resolve against the whole registry.
     """
     tree = FolderTree(find_root(root))
@@ -44,7 +44,9 @@ def command(paths: tuple[Path, ...], root: Path | None, output: str, strict: boo
     elif paths or strict or not findings:
         echo_findings(findings)
     else:
-        _echo_own_first(findings, uncommitted(tree.root) & chosen)
+        from inference_index.contribute.submit import own_changes  # slow to import
+
+        _echo_own_first(findings, own_changes(tree.root) & chosen)
     (echo if output == "text" else say)(summary(records, findings))
     if any(finding.level == "error" or (strict and finding.level == "warning") for finding in findings):
         raise SystemExit(1)

@@ -1,10 +1,11 @@
 """From changed data files to a commit on a branch of their own."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from inference_index.contribute.forge import Remotes
+from inference_index.contribute.forge import Remotes, find_remotes
 from inference_index.contribute.init import scaffold
 from inference_index.domain.names import slug
 from inference_index.errors import RegistryError
@@ -13,7 +14,7 @@ from inference_index.records.moves import moved_records
 from inference_index.records.needs import RESULTS
 from inference_index.review.changes import Change
 from inference_index.review.touched import touched_in_working_tree
-from inference_index.store.git import Git
+from inference_index.store.git import Git, checkout_top, uncommitted
 
 SUBMITTED_FOLDERS = ("registry/", "campaigns/", "hardware/")
 BRANCH_PREFIX = "results/"
@@ -94,6 +95,18 @@ def base_refs(git: Git, remotes: Remotes, base: str) -> list[str]:
         return known
     local = f"refs/heads/{base}"
     return [local] if _has(git, local) else []
+
+
+def own_changes(root: Path) -> set[str]:
+    """The files that a pull request from here would change, committed or not. Empty where git cannot tell."""
+    changed = uncommitted(root)
+    if checkout_top(root):
+        git = Git(root)
+        with suppress(RegistryError):
+            remotes = find_remotes(git, "origin", None)
+            for base in base_refs(git, remotes, find_aim(git, remotes).base)[:1]:
+                changed.update(git.paths("diff", "--name-only", "--relative", f"{base}...HEAD"))
+    return changed
 
 
 def _has(git: Git, ref: str) -> bool:

@@ -122,11 +122,11 @@ def _charts(figure: Figure, contexts: list[list[Point]], *, along_context: bool)
 
 
 def _replies(contexts: list[list[Point]]) -> dict[int, int]:
-    """By row, where replies tell lines apart: the usual length of the replies that are about as long as its own."""
+    """By row, where replies tell lines apart: one length for all replies that are about as long as its own."""
     if not any(map(_has_several_replies, contexts)):
         return {}
     groups = by_reply([point for group in contexts for point in group])
-    return {point.index: group[len(group) // 2].output_tokens or 0 for group in groups for point in group}
+    return {point.index: group[0].output_tokens or 0 for group in groups for point in group}
 
 
 def _has_several_replies(points: list[Point]) -> bool:
@@ -148,7 +148,7 @@ def _line_name(key: _LineKey, points: list[Point], along_context: bool) -> str:
     states = {point.cache for point in points}
     if len(states) == 1 and "unknown" not in states:
         words.append(states.pop())
-    return " · ".join(filter(None, (*words, reply_label(key.reply), key.load)))
+    return " · ".join(filter(None, (*words, reply_label(key.reply and points[0].output_tokens), key.load)))
 
 
 def _mark(point: Point, x: int, figure: Figure) -> Mark:
