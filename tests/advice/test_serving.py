@@ -6,6 +6,7 @@ import shlex
 from dataclasses import replace
 from itertools import pairwise
 from random import Random
+from statistics import median
 
 import pytest
 
@@ -184,5 +185,16 @@ def test_the_fitting_recovers_speeds_and_a_left_out_publisher_does_not_vouch_for
     setups = [with_users(setup, 8) for setup in any_setups(45)]
     points = [seen(setup, "ann", 1) for setup in setups[:40]] + [seen(setup, "bo", 3) for setup in setups[40:]]
     assessed = assess_serving(points)
-    assert all(miss.error > 1 for miss in assessed.misses["publisher"] if miss.seen.publisher == "bo")
+    errors = [miss.error for miss in assessed.misses["publisher"] if miss.seen.publisher == "bo"]
+    assert median(errors) > 1.5  # three times as slow is an error of 2
     assert sorted(miss.error for miss in assessed.misses["device"] if miss.seen.publisher == "ann")[20] < 0.15
+
+
+def test_an_engine_with_few_runs_gets_a_wider_range():
+    def width(engine):
+        setup = next(any_setups(1))
+        setup = replace(setup, workload=setup.workload._replace(engine=engine))
+        wait = predict_serving(shipped_serving(), setup).ttft_s
+        return wait.high / wait.low
+
+    assert width("SGLang") > 1.1 * width("vLLM")

@@ -101,7 +101,7 @@ def test_the_options_pick_the_size():
     assert (cpu.id, cpu.usable_mib) == ("cpu", 96 * 1024)
 
 
-@pytest.mark.parametrize("typed", ["i5-12400F", "Ryzen 7 3700X", "3950X", "265K", "AMD EPYC 9654", "Xeon Gold 6132"])
+@pytest.mark.parametrize("typed", ["i5-12400F", "Ryzen 7 3700X", "3950X", "12700K", "AMD EPYC 9654", "Xeon Gold 6132"])
 def test_an_unlisted_processor_is_any_processor_with_a_remark(typed):
     remarks = []
     (device,) = resolve_devices(BUILT_IN, [f"{typed} 64GB"], remarks.append)
