@@ -91,3 +91,10 @@ def test_each_faster_change_is_what_asking_again_gives(hardware, model, options)
 def test_more_cores_are_faster_and_become_the_commands_threads(hardware, model):
     few, many = (fit(hardware, model, f"--cpu-cores {cores}") for cores in (4, 16))
     assert decode(many) > 1.1 * decode(few) and " -t 16" in many["command"]
+
+
+def test_a_change_of_flags_never_brings_coarser_weights_along():
+    answer = fit("Strix Halo 128GB", "deepseek-v4-flash-0731")
+    assert answer["precision"] == "UD-Q3_K_M"
+    assert {each["kind"] for each in answer["faster"] if "-hf" in (each["flags"] or "")} <= {"weights"}
+    assert "backend" in [each["kind"] for each in answer["faster"]]

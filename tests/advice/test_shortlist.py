@@ -36,22 +36,47 @@ def roles(found):
 
 
 @pytest.mark.parametrize("asked", MACHINES, ids=lambda asked: " ".join(map(str, asked.values())))
-def test_no_pick_is_beaten_and_each_names_a_listed_file_or_is_marked(asked):
+def test_no_pick_is_beaten_and_each_names_a_listed_file(asked):
     found = inference_index.recommend(**asked)
     assert 2 <= len(found["shortlist"]) <= 5
     for pick in found["shortlist"]:
         as_good = [
             each for each in found["picks"] if (each["quality"] or {}).get("weighed", 0) > pick["quality"]["weighed"]
         ]
-        assert [each["model"] for each in as_good if decode(each) > decode(pick)] == []
+        assert [each["model"] for each in as_good if decode(each) > decode(pick) and each["group"] != "no_gguf"] == []
 
         flag, source = shlex.split(pick["command"])[1:3]
         lists = {each.repository: each.files for each in all_models()[pick["model"]].file_lists}
-        file = lists.get(source.partition(":")[0], {}).get(pick["precision"])
-        if file:
-            assert (flag, pick["size_gb"]) == ("-hf", file.size_gb)
-        else:
-            assert notes(pick) & {"unchecked", "placeholder"}
+        assert (flag, pick["size_gb"]) == ("-hf", lists[source.partition(":")[0]][pick["precision"]].size_gb)
+
+
+@pytest.mark.parametrize(("card", "ram"), [("RTX 4060 Laptop", 16), ("RTX 3060 12GB", 8), ("RTX 5090", 96)])
+def test_no_listed_offload_fills_the_ram(card, ram):
+    offloads = [pick["offload"] for pick in inference_index.recommend(hardware=card, ram_gb=ram)["picks"]]
+    assert ram - 6 < max(each["ram_gib"] for each in offloads if each) <= ram - 4
+
+
+def test_fit_leaves_ram_free_where_it_may_choose_and_warns_where_it_may_not():
+    asked = {"hardware": "RTX 4060 Laptop", "model": "qwen3-6-35b-a3b", "ram_gb": 16}
+    chosen, named = inference_index.fit(**asked), inference_index.fit(**asked, precision="Q4_K_M")
+    assert (chosen["precision"], "fills_ram" in notes(chosen)) == ("UD-IQ4_XS", False)
+    assert (named["run_mode"], "fills_ram" in notes(named)) == ("experts_in_ram", True)
+
+
+def test_a_model_with_no_known_gguf_is_listed_apart_and_never_picked():
+    found = inference_index.recommend(hardware="M3 Ultra 512GB")
+    listed = next(pick for pick in found["picks"] if pick["model"] == "deepseek-v4-1-flash")
+    assert (listed["group"], listed["unbeaten"]) == ("no_gguf", False)
+    assert "deepseek-v4-1-flash" not in {pick["model"] for pick in recommend("--budget 40000")["picks"]}
+
+
+def test_a_card_with_room_and_speed_to_spare_gets_finer_weights():
+    best = inference_index.recommend(hardware="RTX PRO 6000")["shortlist"][0]
+    assert (best["model"], best["precision"]) == ("qwen3-8-27b", "Q6_K")
+
+
+def test_a_slower_pick_is_no_tight_fit():
+    assert {pick["verdict"] for pick in inference_index.recommend(hardware="M4 16GB")["shortlist"]} == {"fits"}
 
 
 def test_a_coding_model_for_16_gb_leads_with_the_best_score():

@@ -32,7 +32,7 @@ from inference_index.catalogue.ram import USUAL_RAM_GIB
 from inference_index.catalogue.weights import Weights
 from inference_index.errors import RegistryError
 from inference_index.perf.inputs import Machine
-from inference_index.perf.memory import SYSTEM_RAM_GIB, ram_gib
+from inference_index.perf.memory import DESKTOP_RAM_GIB, ram_gib
 from inference_index.units import number, plural
 
 MOST_RIG_CARDS = 4
@@ -57,7 +57,7 @@ class Offer(NamedTuple):
     @property
     def ram_gib(self) -> int | None:
         """What its offload needs, with the system's part."""
-        return math.ceil(ram_gib(self.fit.setup) + SYSTEM_RAM_GIB) if self.fit.setup.offloads else None
+        return math.ceil(ram_gib(self.fit.setup) + DESKTOP_RAM_GIB) if self.fit.setup.offloads else None
 
     @property
     def host_usd(self) -> float:
@@ -205,7 +205,7 @@ def _purchases_of(results: Results, options: Options, card: Device, models: Sequ
                 break
             query = on_devices(Query(results, options, Machine(()), model), (card,) * count)
             fit = _unless_refused(query)
-            if not (fit and fit.runs and fit.verdict != "tight" and weighed(fit) > best):
+            if not (fit and fit.runs) or fit.verdict == "tight" or fit.lacks_gguf or weighed(fit) <= best:
                 continue
             offer = Offer(query, fit, price.times(count))
             if offer.is_affordable or offer.is_complete:

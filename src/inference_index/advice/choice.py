@@ -1,6 +1,6 @@
 """Choosing one setup as an expert would: the quant and the KV cache type together, and offload only when it pays."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from inference_index.advice.estimate import SOUND_BITS, FitEstimate, estimate_fit, or_offloaded
 from inference_index.advice.options import Options
@@ -12,8 +12,10 @@ from inference_index.perf.inputs import SERVING_ENGINES, USUAL_CACHE
 
 # A change that costs some quality or convenience must make generation this many times as fast.
 WORTHWHILE_GAIN = 1.2
-# Finer weights gain little, so they are taken only where generation stays at least this fast.
+# Finer weights gain little, so they are taken only where generation stays ample, or brisk and nearly as fast.
 AMPLE_TOK_S = 80
+BRISK_TOK_S = 50
+NEARLY_AS_FAST = 0.75
 
 
 def choose(query: Query) -> FitEstimate:
@@ -49,16 +51,17 @@ def could_hold(query: Query, engine: Engine, rungs: Sequence[Weights]) -> bool:
 
 def finest(query: Query, engine: Engine, usual: FitEstimate) -> FitEstimate:
     """Where the usual weights fit with room to spare, the most exact ones that still do and are still fast."""
-    if usual.verdict != "fits" or usual.decode < AMPLE_TOK_S or not engine.precisions:
+    if usual.verdict != "fits" or usual.decode < BRISK_TOK_S or not engine.precisions:
         return usual
     first = weights_for(query, engine, engine.precisions[0])
     if not first or first.precision != usual.setup.weights.precision:
         return usual
+    least = min(AMPLE_TOK_S, max(BRISK_TOK_S, NEARLY_AS_FAST * usual.decode))
     for precision in engine.finer_precisions:
         weights = weights_for(query, engine, precision)
         if weights and (weights.listed or not first.listed):
             fit = estimate_fit(query.results, setup_for(query, engine, weights))
-            if fit.verdict == "fits" and fit.decode >= AMPLE_TOK_S and _is_fast_enough(fit, query):
+            if fit.verdict == "fits" and fit.decode >= least and _is_fast_enough(fit, query):
                 return _tuned_within_limits(query, fit)
     return usual
 
@@ -122,19 +125,23 @@ def _with_users_waiting(query: Query, engine: Engine, rungs: Sequence[Weights]) 
     """Where nothing holds every user's request, the most exact setup that is not much slower than a lighter one."""
     if engine.name not in SERVING_ENGINES:
         return None
-    best = None
-    for weights in rungs:
-        for cache_type in cache_types(query, engine):
-            fit = estimate_fit(query.results, setup_for(query, engine, weights, cache_type))
-            if fit.queues and (best is None or fit.total >= WORTHWHILE_GAIN * best.total > 0):
-                best = fit
-    return best
+    fits = [
+        estimate_fit(query.results, setup_for(query, engine, weights, cache_type))
+        for weights in rungs
+        for cache_type in cache_types(query, engine)
+    ]
+    return _worthwhile([fit for fit in fits if fit.queues], lambda fit: fit.total)
 
 
 def _offloaded(query: Query, engine: Engine, weights: Weights) -> FitEstimate | None:
+    fits = [estimate_with(query, engine, weights, cache_type) for cache_type in cache_types(query, engine)]
+    return _worthwhile([fit for fit in fits if fit.offload_planned and not fit.fills_ram], lambda fit: fit.decode)
+
+
+def _worthwhile(fits: Iterable[FitEstimate], speed: Callable[[FitEstimate], float]) -> FitEstimate | None:
+    """The first, unless a later one is enough faster to be worth what it gives up."""
     best = None
-    for cache_type in cache_types(query, engine):
-        fit = estimate_with(query, engine, weights, cache_type)
-        if fit.offload_planned and (best is None or fit.decode >= WORTHWHILE_GAIN * best.decode > 0):
+    for fit in fits:
+        if best is None or speed(fit) >= WORTHWHILE_GAIN * speed(best) > 0:
             best = fit
     return best

@@ -206,6 +206,8 @@ def _why_wider(speed: Speed) -> list[str]:
 def _notes(query: Query, fit: FitEstimate, launch: Launch) -> list[Document]:
     """What a reader must know besides, the weightiest first."""
     notes = _result_notes(fit)
+    if fit.runs and fit.fills_ram:
+        notes["fills_ram"] = message("note.fills_ram")
     if fit.runs:
         notes |= _quality_notes(query, fit) | _tuning_notes(query, fit.setup)
         notes |= _split_notes(query, fit.setup) | _command_notes(fit.setup, launch)

@@ -10,7 +10,14 @@ from inference_index.advice.engine_rules import obstacle
 from inference_index.advice.results import Measurement, Results, Run
 from inference_index.perf.costs import Phase
 from inference_index.perf.inputs import Setup, Workload
-from inference_index.perf.memory import MemoryEstimate, Verdict, estimate_memory, ram_suffices, with_queue
+from inference_index.perf.memory import (
+    DESKTOP_RAM_GIB,
+    MemoryEstimate,
+    Verdict,
+    estimate_memory,
+    ram_suffices,
+    with_queue,
+)
 from inference_index.perf.offload import with_offload
 from inference_index.perf.serving import ServingPrediction, predict_serving
 from inference_index.perf.speculation import speculate
@@ -79,6 +86,16 @@ class FitEstimate:
     def is_coarse(self) -> bool:
         weights = self.setup.weights
         return (weights.bits or SOUND_BITS) < SOUND_BITS and weights.precision != self.setup.model.native_precision
+
+    @property
+    def fills_ram(self) -> bool:
+        """Whether its offload leaves too little RAM to work beside it."""
+        return not ram_suffices(self.setup, DESKTOP_RAM_GIB)
+
+    @property
+    def lacks_gguf(self) -> bool:
+        """Nobody is known to have converted the model, so the engine may not even support it."""
+        return self.setup.engine.loads_gguf and not self.setup.model.gguf_repository
 
     @property
     def is_near_miss(self) -> bool:
@@ -178,8 +195,7 @@ def _plain_speed(results: Results, setup: Setup) -> Speed | None:
         return None
     own_runs = [] if decodes else evidence.own_runs(results, setup)
     if own_runs:
-        factor = evidence.adjustment(own_runs)
-        decode = SpeedRange(*(rate * factor for rate in decode))
+        decode = decode.scaled(evidence.adjustment(own_runs))
     prefill = evidence.agreed((each.person, each.prefill) for each in prefills) or (prediction and prediction.prefill)
     ttft = evidence.agreed((each.person, each.ttft_s) for each in firsts)
     if not ttft and isinstance(prediction, ServingPrediction) and not prefills:
@@ -235,4 +251,4 @@ def _total(workload: Workload, decode: SpeedRange, prefill: SpeedRange | None, t
     elif workload.output_tokens and prefill:
         before_s = workload.streams * workload.prompt / prefill.value
     generating = workload.users / (1 + before_s * decode.value / workload.reply)
-    return SpeedRange(*(generating * rate for rate in decode))
+    return decode.scaled(generating)

@@ -80,8 +80,7 @@ def _speedup(query: Query, now: FitEstimate, change: Change) -> Speedup | None:
     after = answer_with(query, change)
     if not (after and after.runs and after.speed):
         return None
-    # Below four bits is too dear for speed alone, unless it ends an offload.
-    if after.is_coarse and not now.is_coarse and not (change.kind == "weights" and now.setup.offloads and after.fits):
+    if after.is_coarse and not _may_be_coarse(now, after, change):
         return None
     gains = {phase: gain(now, after, phase) for phase in PHASES}
     phase: Phase = "prefill" if gains["prefill"] > gains["decode"] else "decode"
@@ -91,6 +90,13 @@ def _speedup(query: Query, now: FitEstimate, change: Change) -> Speedup | None:
     if gains[phase] < least or min(gains.values()) < WORST_LOSS:
         return None
     return Speedup(change, after, phase, gains[phase])
+
+
+def _may_be_coarse(now: FitEstimate, after: FitEstimate, change: Change) -> bool:
+    """Below four bits is too dear for speed alone, unless it ends an offload. No other change may bring it along."""
+    if change.kind != "weights":
+        return after.setup.weights.precision == now.setup.weights.precision
+    return now.is_coarse or (now.setup.offloads and after.fits)
 
 
 def _document(now: FitEstimate, speedup: Speedup) -> Document:

@@ -78,6 +78,7 @@ MESSAGES = {
     # Notes
     "note.coarse": "{precision} is below four bits, which costs noticeable quality.",
     "note.coarse_chosen": "{precision} is below four bits, which costs noticeable quality; {usual} does not fit here.",
+    "note.fills_ram": "This leaves next to no RAM for other programs. Close them, or it will read from the disk.",
     "note.out_of_memory": "A like run ran out of memory at {context} tokens: {recipe}.",
     "note.heavier_out_of_memory": "A run whose KV cache may have been heavier ran out of memory at {context} tokens:"
     " {recipe}.",
@@ -258,6 +259,7 @@ MESSAGES = {
     "group.usable": "The best first",
     "group.slow": "Slower than reading",
     "group.unscored": "Not scored, from the largest",
+    "group.no_gguf": "No GGUF file is known",
     "role.best": "Best",
     "role.faster": "Faster",
     "role.fastest": "Faster still",

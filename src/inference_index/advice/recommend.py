@@ -19,7 +19,7 @@ from inference_index.perf.inputs import Machine
 from inference_index.perf.memory import MIB_PER_GB
 from inference_index.units import plural
 
-MODEL_GROUPS = ("usable", "slow", "unscored")
+MODEL_GROUPS = ("usable", "slow", "unscored", "no_gguf")
 # A coding agent's instructions, tools and a few files take about this much. A purchase should hold it too.
 AGENT_CONTEXT = 32768
 # Of the full list, a page opens with this many.
@@ -135,6 +135,8 @@ def _at_its_finest(query: Query, fit: FitEstimate) -> FitEstimate:
 def _group(fit: FitEstimate, usable: float) -> str:
     if fit.setup.model.score is None:
         return "unscored"
+    if fit.lacks_gguf:
+        return "no_gguf"
     return "usable" if fit.decode >= usable else "slow"
 
 

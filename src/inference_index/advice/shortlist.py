@@ -17,6 +17,8 @@ BEARABLE_TOK_S = 5
 WORTHWHILE_POINTS = 1.5
 WORTHWHILE_SPEED = 1.5
 NOTICEABLE_SPEED = 1.1
+# A pick also shows the score by which it ranks, where that is this much lower than its own.
+NOTICEABLE_POINTS = 1
 # A faster pick is left out if it scores this far below the best.
 MOST_POINTS_LOST = 12
 MOST_FASTER = 2
@@ -39,10 +41,10 @@ def weighed(fit: FitEstimate) -> float:
 
 
 def frontier(fits: Sequence[FitEstimate]) -> list[FitEstimate]:
-    """The scored ones that nothing beats on both counts, from the best and slowest."""
+    """The scored ones that can be downloaded and that nothing beats on both counts, from the best and slowest."""
     unbeaten: list[FitEstimate] = []
     for fit in sorted(fits, key=lambda fit: (-weighed(fit), -fit.decode, fit.setup.model.id)):
-        if weighed(fit) and (not unbeaten or fit.decode > unbeaten[-1].decode):
+        if weighed(fit) and not fit.lacks_gguf and (not unbeaten or fit.decode > unbeaten[-1].decode):
             unbeaten.append(fit)
     return unbeaten
 
@@ -64,7 +66,8 @@ def shortlist(fits: Sequence[FitEstimate], usable: float) -> list[Listed]:
     others = [*_faster(best, unbeaten[at + 1 :]), *_better(best, better)]
     if not others:  # a single pick is no choice, so a smaller gain will do
         quicker = [fit for fit in unbeaten if fit.decode >= NOTICEABLE_SPEED * best.decode]
-        others = [Listed("faster", fit, _why_faster(fit, best)) for fit in quicker[:1]]
+        near = [fit for fit in quicker if weighed(best) - weighed(fit) <= MOST_POINTS_LOST]
+        others = [Listed("faster", fit, _why_faster(fit, best)) for fit in near[-1:] or quicker[:1]]
     return [first, *others]
 
 
@@ -95,11 +98,12 @@ def _why_faster(fit: FitEstimate, best: FitEstimate) -> str:
 
 
 def _better(best: FitEstimate, unbeaten: list[FitEstimate]) -> list[Listed]:
-    """One that the devices hold, and one with offload where that scores higher still."""
+    """One that the devices hold with room to spare, and one with offload where that scores higher still."""
+    roomy = [fit for fit in unbeaten if fit.verdict != "tight"]
     listed: list[Listed] = []
     for role, offloads in (("slower", False), ("stretch", True)):
         least = weighed(listed[-1].fit if listed else best) + WORTHWHILE_POINTS
-        fit = next((each for each in unbeaten if each.setup.offloads == offloads and weighed(each) >= least), None)
+        fit = next((each for each in roomy if each.setup.offloads == offloads and weighed(each) >= least), None)
         if fit is None:
             continue
         setup = fit.setup

@@ -54,7 +54,7 @@ def _better(now: FitEstimate, setup: Setup) -> FitEstimate:
         other = estimate_fit(now.results, setup)
     if (other.verdict, other.run_mode) != (now.verdict, now.run_mode) or estimate_memory(other.setup).verdict != "fits":
         return now
-    if not (now.speed and other.speed):
+    if not (now.speed and other.speed) or (other.fills_ram and not now.fills_ram):
         return now
     if now.speed.matching_runs and "predicted" in (other.speed.basis, other.speed.prefill_basis):
         return now

@@ -4,12 +4,14 @@ import re
 import textwrap
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import click
 
 from inference_index.advice.ask import ask_recommend
 from inference_index.advice.document import Document
 from inference_index.advice.messages import dollars, message, rough, wait_words
+from inference_index.advice.shortlist import NOTICEABLE_POINTS
 from inference_index.cli.asking import WIDTH, answer, decode_cell, question_options
 from inference_index.cli.options import format_option
 from inference_index.cli.output import echo, echo_json, echo_table, one_line, say
@@ -116,8 +118,7 @@ def _echo_listed(pick: Document, heading: str, facts: list[str | None], *lines: 
     echo()
     _paragraph(f"{pick['label']}: {heading}")
     loss = pick["quant_loss"] and f"{pick['quant_loss']} quant loss"
-    facts = [f"Score {_score_cell(pick)}" if pick["quality"] else "Not scored", loss, *facts]
-    facts.insert(2, f"{pick['kv_cache_type']} KV cache")
+    facts = [_score_words(pick), loss, f"{pick['kv_cache_type']} KV cache", *facts]
     if pick["verdict"] == "tight":
         facts.append("a tight fit")
     if pick["adjusted_by"]:
@@ -143,7 +144,8 @@ def _weights_words(pick: Document) -> str:
 def _price_sentence(pick: Document) -> str:
     price, host_usd = pick["price"], pick["purchase"]["host_usd"]
     amount = "–".join(dict.fromkeys(f"${number(price[end], 0)}" for end in ("low", "high")))
-    known = "; ".join(filter(None, (price["date"], price["trust"], price["source"])))
+    source = price["source"] and (urlsplit(price["source"]).hostname or price["source"])
+    known = "; ".join(filter(None, (price["date"], price["trust"], source)))
     host = f", and ${number(host_usd, 0)} for the computer" if host_usd else ""
     return f"{amount} {price['kind']}{f' ({known})' if known else ''}{host}."
 
@@ -209,6 +211,16 @@ def _score_cell(pick: Document) -> str:
     if not quality:
         return DASH
     return f"≈ {quality['score']:.0f}" if quality["estimated"] else f"{quality['score']:.1f}"
+
+
+def _score_words(pick: Document) -> str:
+    """With the figure by which it ranks, since the reason for a pick compares those."""
+    quality = pick["quality"]
+    if not quality:
+        return "Not scored"
+    if quality["score"] - quality["weighed"] < NOTICEABLE_POINTS:
+        return f"Score {_score_cell(pick)}"
+    return f"Score {_score_cell(pick)} (ranked as {quality['weighed']:.1f})"
 
 
 def _prefill_cell(pick: Document) -> str:

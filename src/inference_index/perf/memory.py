@@ -33,8 +33,9 @@ LIGHT_DESKTOP_MIB = (512, 1229)
 SYSTEM_MIB = (1229, 4301)  # where the device shares its memory with the system
 # An engine that takes a share of each card is never told to take more than this.
 LARGEST_SHARE = 0.95
-# What the system keeps for itself of the RAM that takes the offload.
+# What the system keeps for itself of the RAM that takes the offload: at the least, and with a desktop and a browser.
 SYSTEM_RAM_GIB = 2
+DESKTOP_RAM_GIB = 4
 # Among this many, each further request takes the same memory.
 MANY_REQUESTS = 1 << 20
 
@@ -214,10 +215,10 @@ def ram_gib(setup: Setup) -> float:
     return (lookup + (shared + cache) * setup.layers_in_ram + experts * setup.experts_in_ram) / 1024
 
 
-def ram_suffices(setup: Setup) -> bool:
+def ram_suffices(setup: Setup, system_gib: float = SYSTEM_RAM_GIB) -> bool:
     if setup.machine.ram_gib is None or not setup.offloads:
         return True
-    return ram_gib(setup) + SYSTEM_RAM_GIB <= setup.machine.ram_gib
+    return ram_gib(setup) + system_gib <= setup.machine.ram_gib
 
 
 def largest_context(setup: Setup, *, surely: bool = False) -> int:

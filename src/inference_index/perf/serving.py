@@ -35,11 +35,13 @@ PCIE_GB_S = 32
 # A prompt is read in chunks of this many tokens, and each chunk reads the weights.
 CHUNK_TOKENS = 8192
 
+WELL_MEASURED_ENGINES = ("vLLM", "TensorRT-LLM")
 # Why a range is wider than the left-out errors make it, and by how much. The logarithms add as squares.
 SERVING_WIDENINGS = {
     "device": (0.12, "no serving run on this device is known"),
     "tensor rate": (0.1, "the device's tensor rate is unknown"),
     "backend": (0.35, "few serving runs use this kind of device"),
+    "engine": (0.4, "few serving runs use this engine"),
     "shape": (0.15, "the model's layers were guessed from its size"),
     "queue": (0.12, "users wait for room in the KV cache"),
 }
@@ -244,6 +246,7 @@ def serving_widenings(measured: Mapping[str, object], setup: Setup) -> tuple[str
         "device": is_new,
         "tensor rate": is_new and not device.tensor_tflops,
         "backend": is_new and device.vendor not in ("nvidia", None),
+        "engine": setup.workload.engine not in WELL_MEASURED_ENGINES,
         "shape": setup.model.guessed,
         "queue": setup.workload.waiting > 0,
     }

@@ -68,6 +68,9 @@ class SpeedRange(NamedTuple):
     low: float
     high: float
 
+    def scaled(self, factor: float) -> "SpeedRange":
+        return SpeedRange(self.value * factor, self.low * factor, self.high * factor)
+
     def times(self, factor: "SpeedRange") -> "SpeedRange":
         """Their errors are independent, so the logarithms add as squares."""
         value = self.value * factor.value

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from inference_index.catalogue.catalogue import Catalogue
 from inference_index.catalogue.device import Device
+from inference_index.domain.engines import ENGINES
 from inference_index.domain.figures import DECODE, PREFILL, Figure
 from inference_index.perf.calibration import Calibration, shipped_calibration
 from inference_index.perf.inputs import NO_OFFLOAD, Machine, OffloadPlan, Setup
@@ -93,7 +94,7 @@ def expected_figures(
         slower = 1.0
         if seen.depth:
             slower = predicted_tok_s(calibration, seen) / predicted_tok_s(calibration, replace(seen, depth=0))
-        prefill = SpeedRange(*(rate * slower for rate in prediction.prefill))
+        prefill = prediction.prefill.scaled(slower)
         yield Expected(point, PREFILL, seen.tok_s, prefill, setup, seen.depth)
 
 
@@ -136,9 +137,8 @@ def outliers_in(catalogue: Catalogue, reading: SweepReading) -> Iterator[tuple[P
     offloads = split not in (None, NO_OFFLOAD)
     expected = expected_figures(broad_calibration(), catalogue, reading, reading.points, split or NO_OFFLOAD)
     for point, figure, tok_s, predicted, setup, depth in expected:
-        # What we know less of mostly costs speed. Only RAM can also be much faster than we assume.
         factor = FAR_OUTSIDE[figure] * _room_for_ram(setup.device, offloads=offloads)
-        if tok_s > predicted.high * factor:
+        if tok_s > predicted.high * factor * _room_above(setup):
             yield point, figure, Outlier("above", predicted)
             continue
         slowest = min(predicted.low, HOST_BOUND_TOK_S[figure]) / factor / _room_below(setup, depth)
@@ -150,6 +150,11 @@ def _room_for_ram(device: Device, *, offloads: bool) -> float:
     if device.bandwidth_assumed:
         return UNKNOWN_RAM_ROOM
     return OFFLOAD_ROOM if offloads else 1
+
+
+def _room_above(setup: Setup) -> float:
+    """What we know less of mostly costs speed. But an unknown engine may batch far better than llama.cpp."""
+    return STREAMS_ROOM if setup.workload.users > 1 and setup.engine not in ENGINES else 1
 
 
 def _room_below(setup: Setup, depth: int) -> float:

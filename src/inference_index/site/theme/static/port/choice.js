@@ -1,5 +1,13 @@
 // advice/choice.py
-import { AMPLE_TOK_S, SERVING_ENGINES, SOUND_BITS, USUAL_CACHE, WORTHWHILE_GAIN } from "./constants.js";
+import {
+  AMPLE_TOK_S,
+  BRISK_TOK_S,
+  NEARLY_AS_FAST,
+  SERVING_ENGINES,
+  SOUND_BITS,
+  USUAL_CACHE,
+  WORTHWHILE_GAIN,
+} from "./constants.js";
 import { estimateFit, orOffloaded } from "./estimate.js";
 import { askedWeights, asksOffload, asksWeights, engineFor, ladder, setupFor, weightsFor } from "./query.js";
 import { tuned } from "./tuning.js";
@@ -24,15 +32,15 @@ export function bestOf(query, engine, rungs) {
 }
 
 export function finest(query, engine, usual) {
-  if (usual.verdict !== "fits" || usual.decode < AMPLE_TOK_S || !engine.precisions.length) return usual;
+  if (usual.verdict !== "fits" || usual.decode < BRISK_TOK_S || !engine.precisions.length) return usual;
   const first = weightsFor(query, engine, engine.precisions[0]);
   if (!first || first.precision !== usual.setup.weights.precision) return usual;
+  const least = Math.min(AMPLE_TOK_S, Math.max(BRISK_TOK_S, NEARLY_AS_FAST * usual.decode));
   for (const precision of engine.finer_precisions) {
     const weights = weightsFor(query, engine, precision);
     if (!weights || (first.listed && !weights.listed)) continue;
     const fit = estimateFit(query.results, setupFor(query, engine, weights));
-    if (fit.verdict === "fits" && fit.decode >= AMPLE_TOK_S && isFastEnough(fit, query))
-      return tunedWithinLimits(query, fit);
+    if (fit.verdict === "fits" && fit.decode >= least && isFastEnough(fit, query)) return tunedWithinLimits(query, fit);
   }
   return usual;
 }
@@ -76,20 +84,21 @@ function onDevices(query, engine, weights) {
 
 function withUsersWaiting(query, engine, rungs) {
   if (!SERVING_ENGINES.includes(engine.name)) return null;
-  let best = null;
-  for (const weights of rungs)
-    for (const cacheType of cacheTypes(query, engine)) {
-      const fit = estimateFit(query.results, setupFor(query, engine, weights, cacheType));
-      if (fit.queues && (!best || (best.total > 0 && fit.total >= WORTHWHILE_GAIN * best.total))) best = fit;
-    }
-  return best;
+  const fits = rungs.flatMap((weights) =>
+    cacheTypes(query, engine).map((type) => estimateFit(query.results, setupFor(query, engine, weights, type))),
+  );
+  const queueing = fits.filter((fit) => fit.queues);
+  return worthwhile(queueing, (fit) => fit.total);
 }
 
 function offloaded(query, engine, weights) {
+  const fits = cacheTypes(query, engine).map((type) => estimateWith(query, engine, weights, type));
+  const roomy = fits.filter((fit) => fit.offload_planned && !fit.fills_ram);
+  return worthwhile(roomy, (fit) => fit.decode);
+}
+
+function worthwhile(fits, speed) {
   let best = null;
-  for (const cacheType of cacheTypes(query, engine)) {
-    const fit = estimateWith(query, engine, weights, cacheType);
-    if (fit.offload_planned && (!best || (best.decode > 0 && fit.decode >= WORTHWHILE_GAIN * best.decode))) best = fit;
-  }
+  for (const fit of fits) if (!best || (speed(best) > 0 && speed(fit) >= WORTHWHILE_GAIN * speed(best))) best = fit;
   return best;
 }

@@ -173,6 +173,7 @@ function notes(query, fit, launch) {
   const found = resultNotes(fit);
   if (fit.runs)
     found.push(
+      fit.fills_ram && note("fills_ram"),
       qualityNote(query, fit),
       ...tuningNotes(query, fit.setup),
       ...splitNotes(query, fit.setup),

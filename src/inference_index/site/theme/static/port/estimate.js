@@ -1,5 +1,5 @@
 // advice/estimate.py
-import { LIKE_DECODE_TOKENS, SOUND_BITS } from "./constants.js";
+import { DESKTOP_RAM_GIB, LIKE_DECODE_TOKENS, SOUND_BITS } from "./constants.js";
 import { obstacle } from "./engine_rules.js";
 import * as evidence from "./evidence.js";
 import { isServed, mapValues, promptOf, replyOf, usersOf, withWorkload } from "./inputs.js";
@@ -28,6 +28,14 @@ class FitEstimate {
   get is_coarse() {
     const { weights, model } = this.setup;
     return (weights.bits || SOUND_BITS) < SOUND_BITS && weights.precision !== model.native_precision;
+  }
+
+  get fills_ram() {
+    return !ramSuffices(this.setup, DESKTOP_RAM_GIB);
+  }
+
+  get lacks_gguf() {
+    return this.setup.engine.loads_gguf && !this.setup.model.gguf_repository;
   }
 
   get is_near_miss() {

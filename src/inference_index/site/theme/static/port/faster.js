@@ -51,14 +51,18 @@ function* changes(query, now) {
 function speedupOf(query, now, change) {
   const after = answerWith(query, change);
   if (!(after?.runs && after.speed)) return null;
-  const endsOffload = change.kind === "weights" && now.setup.offloads && after.fits;
-  if (after.is_coarse && !now.is_coarse && !endsOffload) return null;
+  if (after.is_coarse && !mayBeCoarse(now, after, change)) return null;
   const gains = { decode: gain(now, after, "decode"), prefill: gain(now, after, "prefill") };
   const isForDecode = ["speculation", ...C.COSTS_QUALITY].includes(change.kind);
   const phase = !isForDecode && gains.prefill > gains.decode ? "prefill" : "decode";
   const least = isForDecode ? C.WORTHWHILE_GAIN : C.TUNING_GAIN;
   if (gains[phase] < least || Math.min(gains.decode, gains.prefill) < C.WORST_LOSS) return null;
   return { change, fit: after, phase, gain: gains[phase] };
+}
+
+function mayBeCoarse(now, after, change) {
+  if (change.kind !== "weights") return after.setup.weights.precision === now.setup.weights.precision;
+  return now.is_coarse || (now.setup.offloads && after.fits);
 }
 
 function documentOf(now, speedup) {

@@ -99,9 +99,9 @@ export function ramGib(setup) {
   return (lookup + (shared + cache) * setup.layers_in_ram + experts * setup.experts_in_ram) / 1024;
 }
 
-export function ramSuffices(setup) {
+export function ramSuffices(setup, systemGib = C.SYSTEM_RAM_GIB) {
   if (setup.machine.ram_gib === null || !setup.offloads) return true;
-  return ramGib(setup) + C.SYSTEM_RAM_GIB <= setup.machine.ram_gib;
+  return ramGib(setup) + systemGib <= setup.machine.ram_gib;
 }
 
 export function largestContext(setup, { surely = false } = {}) {

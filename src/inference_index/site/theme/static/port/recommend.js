@@ -42,12 +42,12 @@ export function modelsDocument(results, asked, machine, models) {
   };
 }
 
-export function withTask(options) {
-  const isLong = options.task === "code" && !(options.context || options.input_tokens);
-  return isLong ? { ...options, context: C.AGENT_CONTEXT } : options;
-}
+export const withTask = (options) => (options.task === "code" ? withLongContext(options) : options);
 
-const suits = (model, { task }) => (task === "code" ? model.tools : task !== "vision" || model.images);
+export const withLongContext = (options) =>
+  options.context || options.input_tokens ? options : { ...options, context: C.AGENT_CONTEXT };
+
+export const suits = (model, { task }) => (task === "code" ? model.tools : task !== "vision" || model.images);
 
 function forTask(query) {
   const { options, model, machine } = query;
@@ -91,6 +91,7 @@ function roomMib({ devices, ram_gib }, mustHold) {
 
 function group(fit, usable) {
   if (!fit.setup.model.score) return "unscored";
+  if (fit.lacks_gguf) return "no_gguf";
   return fit.decode >= usable ? "usable" : "slow";
 }
 

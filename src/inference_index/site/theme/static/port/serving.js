@@ -119,6 +119,7 @@ function servingWidenings(measured, setup) {
     device: isNew,
     "tensor rate": isNew && !Object.keys(device.tensor_tflops).length,
     backend: isNew && !["nvidia", null].includes(device.vendor),
+    engine: !C.WELL_MEASURED_ENGINES.includes(setup.workload.engine),
     shape: setup.model.guessed,
     queue: setup.workload.waiting > 0,
   };

@@ -16,7 +16,8 @@ export function frontier(fits) {
   const order = (a, b) => weighed(b) - weighed(a) || b.decode - a.decode || byId(a.setup.model, b.setup.model);
   const unbeaten = [];
   for (const fit of fits.toSorted(order))
-    if (weighed(fit) && (!unbeaten.length || fit.decode > unbeaten.at(-1).decode)) unbeaten.push(fit);
+    if (weighed(fit) && !fit.lacks_gguf && (!unbeaten.length || fit.decode > unbeaten.at(-1).decode))
+      unbeaten.push(fit);
   return unbeaten;
 }
 
@@ -31,8 +32,10 @@ export function shortlist(fits, usable) {
   else if (above.some((fit) => fit.decode >= usable)) reason = "why.best_held";
   const first = { role: "best", fit: best, why: message(reason, { speed: number(usable) }) };
   const others = [...faster(best, unbeaten.slice(at + 1)), ...better(best, above)];
-  const fit = !others.length && unbeaten.find((each) => each.decode >= C.NOTICEABLE_SPEED * best.decode);
-  return fit ? [first, { role: "faster", fit, why: whyFaster(fit, best) }] : [first, ...others];
+  if (others.length) return [first, ...others];
+  const quicker = unbeaten.filter((each) => each.decode >= C.NOTICEABLE_SPEED * best.decode);
+  const fit = quicker.findLast((each) => weighed(best) - weighed(each) <= C.MOST_POINTS_LOST) ?? quicker[0];
+  return fit ? [first, { role: "faster", fit, why: whyFaster(fit, best) }] : [first];
 }
 
 function bestOne(fits, unbeaten, usable) {
@@ -59,10 +62,11 @@ function whyFaster(fit, best) {
 }
 
 function better(best, unbeaten) {
+  const roomy = unbeaten.filter((fit) => fit.verdict !== "tight");
   const listed = [];
   for (const [role, offloads] of Object.entries({ slower: false, stretch: true })) {
     const least = weighed(listed.at(-1)?.fit ?? best) + C.WORTHWHILE_POINTS;
-    const fit = unbeaten.find((each) => each.setup.offloads === offloads && weighed(each) >= least);
+    const fit = roomy.find((each) => each.setup.offloads === offloads && weighed(each) >= least);
     if (!fit) continue;
     const { setup } = fit;
     const why = message(`why.${role}`, {

@@ -29,6 +29,7 @@ function better(now, setup) {
     : estimateFit(now.results, setup);
   if (other.verdict !== now.verdict || other.run_mode !== now.run_mode) return now;
   if (estimateMemory(other.setup).verdict !== "fits" || !(now.speed && other.speed)) return now;
+  if (other.fills_ram && !now.fills_ram) return now;
   if (now.speed.matching_runs.length && [other.speed.basis, other.speed.prefill_basis].includes("predicted"))
     return now;
   const gains = C.PHASES.map((phase) => gain(now, other, phase));
