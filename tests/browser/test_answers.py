@@ -304,3 +304,61 @@ def test_ones_own_speed_is_judged_at_an_address_that_holds_it(page, site):
     expect(page.locator("#diagnosis li").first).to_contain_text("spills into RAM")
     page.locator("[name=decode]").fill("lots")
     expect(page.locator("#diagnosis .refusal")).to_contain_text("will not do")
+
+
+@pytest.mark.parametrize(
+    ("address", "options"),
+    [
+        ("", "--budget 2000"),
+        ("?budget=12,000&task=vision&min_speed=30", "--budget 12000 --task vision --min-speed 30"),
+        ("?budget=750&host=0&price=RTX 3090=700", "--budget 750 --host-usd 0 --price 'RTX 3090=700'"),
+    ],
+)
+def test_a_budget_buys_what_the_terminal_says(page, project_site, address, options):
+    printed = json.loads(run("recommend", *shlex.split(options), "--root", PROJECT, "--format", "json").stdout)
+    page.goto(f"{project_site}buy/{address}")
+    expect(page.locator("#verdict")).to_have_text(printed["summary"])
+    expect(page.locator("#picks code")).to_have_text([pick["command"] for pick in printed["shortlist"]])
+    expect(page.locator(".answer .name a")).to_have_text([pick["hardware_name"] for pick in printed["picks"][:20]])
+
+
+def test_a_budget_that_buys_nothing_says_what_to_do(page, site):
+    page.goto(f"{site}buy/")
+    page.get_by_label("Budget in US dollars").fill("50")
+    expect(page.locator("#verdict")).to_contain_text("Raise the budget")
+    page.get_by_label("Budget in US dollars").fill("lots")
+    expect(page.locator("#verdict")).to_contain_text("“lots” will not do")
+
+
+def test_a_pick_has_its_command_and_an_opened_row_stays_open_after_a_reload(page, site):
+    page.goto(f"{site}?hardware=card-24gb")
+    expect(page.locator("#picks .stat code").first).to_contain_text("llama-server -hf")
+    page.get_by_role("button", name="Details of Tiny 8B").click()
+    page.reload()
+    expect(page.locator(".answer", has_text="Tiny 8B").locator("+ .opened")).to_contain_text("llama-server")
+    page.get_by_role("button", name="Details of Tiny 8B").click()
+    expect(page.locator(".opened")).to_have_count(0)
+    assert "open=" not in page.url
+
+
+def test_a_phone_shows_the_ways_to_start_from_a_model_or_a_budget(page, project_site):
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.goto(project_site)
+    for name in ("Start from a model", "Start from a budget"):
+        expect(page.get_by_role("link", name=name)).to_be_in_viewport(ratio=1)
+
+
+def test_the_grid_calls_nothing_too_large_that_the_list_recommends(page, project_site):
+    page.goto(f"{project_site}?hardware=rtx-3060-12gb&rows=300")
+    expect(page.locator("#count")).to_contain_text(re.compile(r"\d+ models"))
+    listed = set(page.locator(".answer .name a").all_inner_texts())
+    models = page.locator(".glance thead th").all_inner_texts()
+    cells = page.locator(".glance tr", has_text="RTX 3060").locator("td").all_inner_texts()
+    assert [text != "too large" for text in cells] == [model in listed for model in models]
+    assert any("partly in RAM" in text for text in cells)
+
+
+def test_the_home_page_opens_with_the_registrys_description(page, publish, registry):
+    (registry.root / "index.toml").write_text('[site]\ndescription = "What our <lab> measured."\n')
+    page.goto(publish(registry.root))
+    expect(page.locator(".lead")).to_contain_text(re.compile(r"^What our <lab> measured\. 1 result"))

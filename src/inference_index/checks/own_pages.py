@@ -22,7 +22,7 @@ GROWING_OPERATORS = frozenset({"*", "**"})  # Jinja would work out 9 ** 9 ** 9 a
 RESERVED = {"static", "registry", "lists", "files", "data", "explore", "compare", "fit", "findings", "campaigns"}
 RESERVED |= {collection.segment for collection in COLLECTIONS.values()} - {"sources"}
 # A page of site/ may take the place of one of these.
-BUILT_IN_PAGES = {"sources", "accuracy", "contribute", "search", "serving", "reading-the-numbers"}
+BUILT_IN_PAGES = {"buy", "sources", "accuracy", "contribute", "search", "serving", "reading-the-numbers"}
 # No browser runs a script in these, so they are published as they are.
 _PASSIVE = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".avif", ".ico", ".mp4", ".webm", ".woff2"}
 _PASSIVE |= {".pdf", ".txt", ".csv", ".tsv", ".json"}

@@ -68,13 +68,15 @@ def routes(site: Site) -> Routes:
     yield "data/serving.json", partial(_serving, site)
     yield "data/featured-models.json", partial(_featured_models, site)
     yield "data/recommendable-models.json", partial(_models, site, site.catalogue.recommendable_models)
+    contenders = {model.id for model in site.catalogue.contenders}
+    yield "data/contenders.json", partial(_results_file, site, [pair for pair in _pairs(site) if pair[1] in contenders])
     by_device, by_model = defaultdict(list), defaultdict(list)
     for pair in _pairs(site):
         by_device[pair[0]].append(pair)
         by_model[pair[1]].append(pair)
     for key, pairs in by_device.items():
         if site.address("hardware", key):
-            yield f"data/devices/{key}.json", partial(_device_file, site, pairs)
+            yield f"data/devices/{key}.json", partial(_results_file, site, pairs)
     for key, model in site.catalogue.models.items():
         if site.address("model", key):
             yield f"data/models/{key}.json", partial(_model_file, site, model, by_model[key])
@@ -250,7 +252,7 @@ def _results(site: Site, pairs: list[Pair]) -> dict[str, Any]:
     }
 
 
-def _device_file(site: Site, pairs: list[Pair]) -> bytes:
+def _results_file(site: Site, pairs: list[Pair]) -> bytes:
     return compact_json(_results(site, pairs))
 
 

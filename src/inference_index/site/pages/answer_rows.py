@@ -10,6 +10,7 @@ from inference_index.advice.document import Document, setup_document
 from inference_index.advice.messages import message, rough, wait_words
 from inference_index.advice.options import Options
 from inference_index.advice.query import Query, engine_for, ladder
+from inference_index.advice.shortlist import NOTICEABLE_POINTS
 from inference_index.catalogue.device import Device, Price
 from inference_index.catalogue.model import Model
 from inference_index.catalogue.ram import USUAL_RAM_GIB
@@ -62,8 +63,8 @@ def pick_for(site: Site, machine: Machine, model: Model, options: Options) -> Do
     return setup_document(query, choose(query)) | {"hardware": machine.devices[0].id}
 
 
-def usual_pick(site: Site, device: Device, model: Model, context: int | None = None) -> Document:
-    return pick_for(site, Machine((device,)), model, Options(precision=usual_precision(site, model), context=context))
+def usual_pick(site: Site, device: Device, model: Model) -> Document:
+    return pick_for(site, Machine((device,)), model, Options(precision=usual_precision(site, model)))
 
 
 def decode_of(pick: Document) -> float:
@@ -113,6 +114,14 @@ def score_text(pick: Document) -> str:
     if not quality:
         return "not scored"
     return f"score ≈ {number(quality['score'], 0)}" if quality["estimated"] else f"score {number(quality['score'])}"
+
+
+def ranked_text(pick: Document) -> str:
+    """With the figure by which it ranks, since the reason for a pick compares those."""
+    quality = pick["quality"]
+    if quality["score"] - quality["weighed"] < NOTICEABLE_POINTS:
+        return score_text(pick)
+    return f"{score_text(pick)}, ranked as {number(quality['weighed'])}"
 
 
 def detail_text(pick: Document, *words: str | None) -> str:

@@ -22,7 +22,7 @@ from inference_index.site.pages.answer_rows import (
     detail_text,
     model_rows,
     price_words,
-    score_text,
+    ranked_text,
     speed_text,
     support_text,
 )
@@ -124,7 +124,7 @@ def _pick(site: Site, pick: Document) -> ModelPick:
     limit = f"up to {tokens(pick['largest_context'])} of context"
     name, address = f"{pick['model_name']} · {pick['precision']}", site.address("model", pick["model"])
     loss = pick["quant_loss"] and f"{pick['quant_loss']} quant loss"
-    detail = detail_text(pick, trust, score_text(pick), loss, limit)
+    detail = detail_text(pick, trust, ranked_text(pick), loss, limit)
     return ModelPick(
         pick["label"], name, address, speed_text(pick), detail, caveats_of(pick), pick["why"], pick["command"]
     )

@@ -116,29 +116,33 @@ function measureCommand(fit, device) {
     "--engine": fit.engine,
     "--context": Math.max(fit.context_tokens - ROOM_FOR_A_REPLY, Math.ceil(fit.context_tokens / 2)),
     "--concurrency": fit.concurrency,
+    "--by": "YOUR_HANDLE",
   };
   const words = Object.entries(options).flatMap(([flag, value]) => (value ? [flag, value] : []));
   return command(`index measure ${shellJoin(words)}\nindex submit --push`);
 }
 
 /** Only what the visitor chose is filled in: a field of the form overrides the log that they paste. */
-function formLink(fit, device) {
+function resultLinks(fit, device) {
   const filled = { ...(device.id !== ANY_CPU && { hardware: device.name }), model: fit.model_name };
   if (fit.devices > 1) filled.devices = fit.devices;
   if (takesSystemRam(device)) filled.vram_gb = device.memory_gib;
   const { form } = document.body.dataset;
-  const href = `${form}&${new URLSearchParams(filled)}`;
-  return form && [" Or ", el("a", { href }, "paste a benchmark's output into a form"), "."];
+  const query = new URLSearchParams(filled);
+  return [
+    el("a", { href: `${root}contribute/?${query}` }, "Add a result"),
+    " has every step",
+    form && [", or you can ", el("a", { href: `${form}&${query}` }, "paste a benchmark's output into a form")],
+  ];
 }
 
 /** A result is of one kind of device, which has a name. */
 export function contributeBlock(fit, { devices: [device] }) {
   if (!(fit.run_mode && device.id && distinct(fit.hardware).length === 1)) return null;
-  const guide = el("a", { href: `${root}contribute/` }, "a checkout of this registry");
   return block(
     fit.speed?.basis === "measured" ? "Reproduce it" : "Measure it, and add your result",
     measureCommand(fit, device),
-    el("p", {}, "With the server running, from ", guide, ".", formLink(fit, device)),
+    el("p", {}, "With the server running, from a checkout of this registry. ", resultLinks(fit, device), "."),
   );
 }
 

@@ -4,10 +4,10 @@ import { AGREEMENT, BAR_MEDIANS } from "./domain.js";
 import { parametersOf } from "./form.js";
 import { only } from "./machine.js";
 import { $, el, fill, link, number, patiently, root, small, tag, withChanges } from "./page.js";
-import { LLAMA_CPP, USUAL_CACHE } from "./port/constants.js";
+import { LLAMA_CPP, NOTICEABLE_POINTS, USUAL_CACHE } from "./port/constants.js";
 import { sum } from "./port/inputs.js";
 import { message, rough, waitWords } from "./port/messages.js";
-import { measured } from "./wording.js";
+import { measured, shortName } from "./wording.js";
 
 export const decodeOf = ({ speed }) => speed.decode_tok_s_per_stream;
 export const rateText = (value, basis) => (basis === "predicted" ? `≈ ${rough(value)}` : measured(value));
@@ -66,6 +66,31 @@ export function priceCell(price, hostUsd = 0) {
 export function scoreText({ quality }) {
   if (!quality) return "not scored";
   return quality.estimated ? `score ≈ ${number(quality.score, 0)}` : `score ${number(quality.score)}`;
+}
+
+/** With the figure by which it ranks, since the reason for a pick compares those. */
+export function rankedText(pick) {
+  const { weighed, score } = pick.quality;
+  return score - weighed < NOTICEABLE_POINTS ? scoreText(pick) : `${scoreText(pick)}, ranked as ${number(weighed)}`;
+}
+
+/** What a purchase's card says besides its speed. */
+export function purchaseWords({ price, purchase: { host_usd, ram_gib, power_w }, speed }) {
+  const { prefill_tok_s: prefill, prefill_basis } = speed;
+  return [
+    `$${number(price.usd, 0)} ${price.kind}${host_usd ? ` and $${number(host_usd, 0)} for the computer` : ""}`,
+    prefill && `prompts at ${rateText(prefill.value, prefill_basis)} tok/s`,
+    ram_gib && `needs ${ram_gib} GiB of RAM`,
+    power_w && `${number(power_w, 0)} W`,
+  ];
+}
+
+export const purchaseLink = ({ hardware, hardware_name, purchase }) =>
+  link("hardware", hardware, `${shortName(hardware_name)} · $${number(purchase.total_usd, 0)}`);
+
+export function unpricedList(names) {
+  const summary = `The budget leaves out ${number(names.length)} whose price is not known.`;
+  return names.length > 0 && el("details", {}, el("summary", {}, summary), names.join(", "));
 }
 
 /** `naming(pick)` gives a card's name, and then the words of its detail. */
@@ -135,17 +160,33 @@ function row(pick, { name, detail, extra, asked }, results, longest) {
     el("td", { class: "basis" }, basisCell(pick, results)),
     el("td", { class: "more" }, button),
   );
-  async function toggle() {
-    const isOpen = button.ariaExpanded === "true";
-    button.ariaExpanded = String(!isOpen);
-    if (isOpen) return line.nextElementSibling.remove();
-    const cell = el("td", { colspan: 6 });
-    line.after(el("tr", { class: "opened" }, cell));
+  const key = [pick.model, pick.hardware, pick.devices].join(" ");
+  const cell = el("td", { colspan: 6 });
+  const opened = el("tr", { class: "opened" }, cell);
+  async function open() {
+    button.ariaExpanded = "true";
     const { pickDetails } = await import("./answer-details.js");
     fill(cell, await patiently(() => pickDetails(pick, fitParams(pick, asked))));
   }
-  return line;
+  function toggle() {
+    const others = openRows().filter((each) => each !== key);
+    if (opened.isConnected) {
+      button.ariaExpanded = "false";
+      opened.remove();
+      return keepOpen(others);
+    }
+    line.after(opened);
+    keepOpen([...others, key]);
+    return open();
+  }
+  if (!openRows().includes(key)) return line;
+  open();
+  return [line, opened];
 }
+
+// The address holds the opened rows, so that a reload, Back and a shared link all show them.
+const openRows = () => new URLSearchParams(location.search).getAll("open");
+const keepOpen = (open) => history.replaceState(history.state, "", `?${withChanges(location.search, { open })}`);
 
 /** `naming(pick)` gives a row's { name, detail, extra, asked }. `headings` are those of its name and its extra column. */
 export function answerTable(picks, results, naming, [first, extra]) {

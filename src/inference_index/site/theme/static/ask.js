@@ -124,6 +124,18 @@ export async function askDevices(params, devices) {
   return { document: devicesDocument(query.results, options, query.model, devices), query };
 }
 
+export async function askPurchases(params) {
+  const [models, runs, { purchasesDocument }] = await Promise.all([
+    loadModels("featured"),
+    load("data/contenders.json"),
+    import("./port/buying.js"),
+  ]);
+  const options = { ...withPrecision(optionsOf("recommend", params), PRECISIONS), prices: ownPrices(params) };
+  const results = await resultsOf(runs);
+  const contenders = models.filter((model) => catalogue.contenders.includes(model.id));
+  return { document: purchasesDocument(results, options, catalogue.devices, contenders), query: { results, options } };
+}
+
 export async function askSizing(params) {
   const [query, { sizingDocument }] = await Promise.all([modelQuery("recommend", params), import("./port/sizing.js")]);
   const options = { ...query.options, prices: ownPrices(params) };

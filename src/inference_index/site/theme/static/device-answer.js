@@ -1,5 +1,14 @@
 // What a machine runs: on the home page for any device, and on a device's page for that one.
-import { answerTable, detailText, fitLink, moreButton, scoreText, shortlistCards, waitText } from "./answer-rows.js";
+import {
+  answerTable,
+  detailText,
+  fitLink,
+  moreButton,
+  rankedText,
+  scoreText,
+  shortlistCards,
+  waitText,
+} from "./answer-rows.js";
 import { askModels, catalogue, loadCatalogue, loadModels, namedDevices } from "./ask.js";
 import { matching } from "./find.js";
 import { parametersOf, questionForm, withAssumed, withLabels } from "./form.js";
@@ -20,7 +29,7 @@ await patiently(() => Promise.all([loadCatalogue(), loadModels("featured")]));
 function cardNaming(pick) {
   const name = link("models", pick.model, `${pick.model_name} · ${pick.precision}`);
   const loss = pick.quant_loss && `${pick.quant_loss} quant loss`;
-  return [name, scoreText(pick), loss, `up to ${tokens(pick.largest_context)} of context`];
+  return [name, rankedText(pick), loss, `up to ${tokens(pick.largest_context)} of context`];
 }
 
 async function drawFrontier(picks) {

@@ -7,9 +7,11 @@ import {
   fitLink,
   moreButton,
   priceCell,
-  rateText,
+  purchaseLink,
+  purchaseWords,
   shortlistCards,
   speedText,
+  unpricedList,
 } from "./answer-rows.js";
 import { askDevices, askFit, catalogue, loadCatalogue, loadModel, precisionsOf } from "./ask.js";
 import { axis, chart } from "./chart.js";
@@ -98,21 +100,7 @@ function naming(pick, listed) {
   };
 }
 
-function unpricedList(names) {
-  const summary = `The budget leaves out ${number(names.length)} whose price is not known.`;
-  return el("details", {}, el("summary", {}, summary), names.join(", "));
-}
-
-function cardNaming(pick) {
-  const { total_usd, ram_gib, power_w } = pick.purchase;
-  const { prefill_tok_s: prefill, prefill_basis } = pick.speed;
-  return [
-    link("hardware", pick.hardware, `${shortName(pick.hardware_name)} · $${number(total_usd, 0)}`),
-    prefill && `prompts at ${rateText(prefill.value, prefill_basis)} tok/s`,
-    ram_gib && `needs ${ram_gib} GiB of RAM`,
-    power_w && `${number(power_w, 0)} W`,
-  ];
-}
+const cardNaming = (pick) => [purchaseLink(pick), ...purchaseWords(pick)];
 
 function drawRows(
   { document: { shortlist, picks, order, unpriced }, query, isSelection, dearer },
@@ -122,7 +110,7 @@ function drawRows(
 ) {
   const shown = picks.slice(0, Number(asked.get("rows")) || STEP);
   const weights = picks.length > 0 && `, for ${picks[0].precision} weights of ${number(picks[0].size_gb)} GB`;
-  const left = asked.get("budget") && unpriced.length > 0 && unpricedList(unpriced);
+  const left = asked.get("budget") && unpricedList(unpriced);
   fill($("count"), isSelection ? "A selection" : plural(picks.length, "setup"), weights, ".", left);
   fill($("order"), order);
   if (asked.get("budget")) fill($("picks"), shortlistCards(shortlist, cardNaming));
