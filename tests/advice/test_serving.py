@@ -190,11 +190,9 @@ def test_the_fitting_recovers_speeds_and_a_left_out_publisher_does_not_vouch_for
     assert sorted(miss.error for miss in assessed.misses["device"] if miss.seen.publisher == "ann")[20] < 0.15
 
 
-def test_an_engine_with_few_runs_gets_a_wider_range():
-    def width(engine):
-        setup = next(any_setups(1))
-        setup = replace(setup, workload=setup.workload._replace(engine=engine))
-        wait = predict_serving(shipped_serving(), setup).ttft_s
-        return wait.high / wait.low
+def test_an_engine_or_a_maker_with_few_runs_gets_a_wider_range():
+    def width(hardware, engine):
+        speed = fit(hardware, "qwen3-32b", f"--engine {engine} --concurrency 16")["speed"]["decode_tok_s_per_stream"]
+        return speed["value"] / speed["low"]
 
-    assert width("SGLang") > 1.1 * width("vLLM")
+    assert min(width("H200", "sglang"), width("MI300X", "vllm")) > 1.2 * width("H200", "vllm")

@@ -35,13 +35,12 @@ PCIE_GB_S = 32
 # A prompt is read in chunks of this many tokens, and each chunk reads the weights.
 CHUNK_TOKENS = 8192
 
-WELL_MEASURED_ENGINES = ("vLLM", "TensorRT-LLM")
+WELL_MEASURED_ENGINES = ("vLLM", "TensorRT-LLM")  # on CUDA
 # Why a range is wider than the left-out errors make it, and by how much. The logarithms add as squares.
 SERVING_WIDENINGS = {
     "device": (0.12, "no serving run on this device is known"),
     "tensor rate": (0.1, "the device's tensor rate is unknown"),
-    "backend": (0.35, "few serving runs use this kind of device"),
-    "engine": (0.4, "few serving runs use this engine"),
+    "engine": (0.4, "few serving runs use this engine on this kind of device"),
     "shape": (0.15, "the model's layers were guessed from its size"),
     "queue": (0.12, "users wait for room in the KV cache"),
 }
@@ -245,8 +244,7 @@ def serving_widenings(measured: Mapping[str, object], setup: Setup) -> tuple[str
     applies = {
         "device": is_new,
         "tensor rate": is_new and not device.tensor_tflops,
-        "backend": is_new and device.vendor not in ("nvidia", None),
-        "engine": setup.workload.engine not in WELL_MEASURED_ENGINES,
+        "engine": setup.workload.engine not in WELL_MEASURED_ENGINES or backend_of(setup) != "CUDA",
         "shape": setup.model.guessed,
         "queue": setup.workload.waiting > 0,
     }

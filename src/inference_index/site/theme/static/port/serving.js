@@ -118,8 +118,7 @@ function servingWidenings(measured, setup) {
   const applies = {
     device: isNew,
     "tensor rate": isNew && !Object.keys(device.tensor_tflops).length,
-    backend: isNew && !["nvidia", null].includes(device.vendor),
-    engine: !C.WELL_MEASURED_ENGINES.includes(setup.workload.engine),
+    engine: !C.WELL_MEASURED_ENGINES.includes(setup.workload.engine) || backendOf(setup) !== "CUDA",
     shape: setup.model.guessed,
     queue: setup.workload.waiting > 0,
   };
