@@ -22,6 +22,7 @@ from synthetic import run
 
 PROJECT = Path(__file__).parents[1]
 PAGES = sorted(page for pattern in ("*.md", "docs/*.md", "benchmarks/*.md") for page in PROJECT.glob(pattern))
+ASKING = ("fit", "recommend", "diagnose")  # these need no registry
 
 
 def text(name):
@@ -52,19 +53,37 @@ def test_the_readmes_commands_run(monkeypatch, tmp_path):
     subprocess.run(["make", "--dry-run", *re.findall(r"make (\S+)", setup)], check=True, capture_output=True)
     for line in usage.splitlines():
         words = shlex.split(line)[1:]
-        monkeypatch.chdir(tmp_path if words[0] in ("fit", "recommend", "diagnose") else PROJECT)  # no registry needed
+        monkeypatch.chdir(tmp_path if words[0] in ASKING else PROJECT)
         assert run(*words).stdout, line
 
 
-def test_the_readmes_first_example_is_what_the_command_prints(monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-    command, _, printed = blocks("README.md", "console")[0].partition("\n")
-    assert run(*shlex.split(command)[2:]).stdout.startswith(printed)
+def shown_answers():
+    """Each console example of a command that only reads, with what the page says that it prints."""
+    for page in PAGES:
+        for block in blocks(page, "console"):
+            command, _, printed = block.partition("\n")
+            while command.endswith("\\"):
+                more, _, printed = printed.partition("\n")
+                command = command[:-1] + more
+            words = shlex.split(command)[2:]
+            if words[0] in (*ASKING, "show", "compare", "history"):
+                yield pytest.param(words, printed, id=f"{page.name} {words[0]}")
+
+
+@pytest.mark.parametrize(("words", "printed"), list(shown_answers()))
+def test_an_example_is_what_the_command_prints(words, printed, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path if words[0] in ASKING else PROJECT)
+    pattern = "".join(r"(?:.*\n)*?" if line == "…" else rf"{re.escape(line)} *\n" for line in printed.splitlines())
+    output = run(*words).stdout
+    assert re.match(pattern, output), output
 
 
 def test_the_examples_work(monkeypatch, capsys):
     monkeypatch.chdir(PROJECT)
-    exec(blocks("docs/api.md", "python")[0])
+    names = {}
+    for example in blocks("docs/api.md", "python"):
+        exec(example, names)
+    assert 0.4 < names["share_of_ceiling"].median() < 0.9
     assert "llama-server -hf" in capsys.readouterr().out
     assert parse_config(blocks("docs/running-a-registry.md", "toml")[0]).waivers
     assert parse_plan(blocks("docs/measuring.md", "toml")[0].encode(), "campaign.toml").modes
