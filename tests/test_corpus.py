@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from inference_index import open_registry
+from inference_index import Index, open_registry
 from inference_index.records.collections import COLLECTIONS
+from project_registry import PROJECT
 from site_links import broken_links
 from synthetic import run
 
@@ -49,8 +50,8 @@ def test_fmt_makes_the_older_tree_strict_v1(corpus, tmp_path, v1_errors):
     assert v1_errors(root) == v1_errors(root / "_site") == []
 
 
-def test_the_gemma_sweep(upstream):
-    for index in (upstream, open_registry(Path(__file__).parents[1])):
+def test_the_gemma_sweep(upstream, project_audit):
+    for index in (upstream, Index(project_audit)):
         shown = index.show(GEMMA)
         assert [point["cache"] for point in shown["points"]] == ["cold", "warm"] * 3
         assert shown["headline"] == {"prefill_tok_s": 3057.9, "decode_tok_s_per_stream": 38.3}
@@ -81,8 +82,6 @@ def test_a_buyers_comparison_keeps_cold_and_warm_apart(corpus):
     assert [[cell["value"] for cell in pair["cells"]] for pair in four] == [[49.58, 6.6], [None, 38.0]]
 
 
-def test_the_projects_own_records_are_strict_v1_but_for_vendors_and_backends_that_it_lacks(v1_errors):
-    project = Path(__file__).parents[1]
-    findings = json.loads(run("validate", "--root", project, "--format", "json").stdout)["findings"]
-    noted = [Path(each["path"]).stem for each in findings if each["rule"] == "beyond-v1"]
-    assert sorted(record for record, _ in v1_errors(project)) == sorted(noted)
+def test_the_projects_own_records_are_strict_v1_but_for_vendors_and_backends_that_it_lacks(v1_errors, project_audit):
+    noted = [Path(each.path).stem for each in project_audit.findings if each.rule == "beyond-v1"]
+    assert sorted(record for record, _ in v1_errors(PROJECT)) == sorted(noted)

@@ -7,6 +7,8 @@ import shlex
 import pytest
 
 from contributing import Scratch
+from inference_index.advice.ask import ask_fit
+from inference_index.advice.options import Options
 from inference_index.checks.run import audit
 from inference_index.contribute.credit import Credit
 from inference_index.contribute.draft import Draft
@@ -154,6 +156,12 @@ def decode(answer):
 def test_no_answer_downloads_from_a_repository_that_only_a_result_names(project):
     command = asker(project.readings)("RTX 3090", "Qwen3-30B-A3B-Instruct-2507").command
     assert "llama-server" in command and "cyberjuju" not in command
+
+
+def test_the_review_judges_the_answers_that_fit_gives(project_results, answers):
+    for (device, model), answer in list(answers.items())[::10]:
+        document = ask_fit(project_results, Options(hardware=(device,), model=model), print)
+        assert answer == (document["verdict"], document["command"], document["speed"])
 
 
 def test_nobody_is_said_to_reproduce_an_unnamed_run_or_another_depth(project):

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
-from inference_index.advice.ask import ask_fit
+from inference_index.advice.ask import named_query
+from inference_index.advice.choice import choose
+from inference_index.advice.document import setup_document
 from inference_index.advice.from_registry import results_from
 from inference_index.advice.options import Options
 from inference_index.config import CONFIG_FILE
@@ -55,7 +57,8 @@ def asker(readings: Readings, calibration: Calibration | None = None) -> Callabl
 
     def ask(device: str, model: str) -> Answer:
         try:
-            document = ask_fit(results, Options(hardware=(device,), model=model), lambda remark: None)
+            query = named_query(results, Options(hardware=(device,), model=model), lambda remark: None)
+            document = setup_document(query, choose(query))  # without the suggestions, which take most of the time
         except RegistryError as error:
             return Answer(f"no answer: {error}")
         return Answer(document["verdict"], document["command"], document["speed"])
