@@ -191,7 +191,7 @@ def test_sources_lists_each_origin_with_its_terms_counts_and_findings(registry):
     registry.deploy("fast", [row(decode=9000)], {"source__origin": "board", "source__submitter": "ann"})
     site = registry.build()
     page = words((site / "sources/index.html").read_text())
-    assert "A board 1 result 1 named person 1 device 1 model Terms CC0 The audit found: 1 ×" in page
+    assert "A board 1 result 1 named person 1 device 1 model Chart them Terms CC0 The audit found: 1 ×" in page
     assert "Added one at a time" in page
     assert 'from <a href="../../sources/board/">A board</a>' in (site / "speed-sweep/fast-sweep/index.html").read_text()
     assert broken_links(site) == []
