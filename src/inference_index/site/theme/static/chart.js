@@ -55,14 +55,14 @@ function placeLabels(marks, width, bottom) {
     const centred = Math.min(x - length / 2, width - 1 - length);
     const places = [
       { left: x + 7, y },
-      { left: x - 7 - length, y },
+      { left: x - 7 - length, y, anchor: "end" },
       { left: centred, y: y + 13 },
       { left: centred, y: y - 13 },
     ];
     const box = places.map((place) => ({ ...place, right: place.left + length })).find(isFree);
     if (!box) continue;
     taken.push(box);
-    placed.push({ label, apart, x: box.left, y: box.y + 4 });
+    placed.push({ label, apart, anchor: box.anchor ?? "start", x: box.anchor ? box.right : box.left, y: box.y + 4 });
   }
   return placed;
 }
@@ -128,7 +128,7 @@ export function chart({ title, x, y, series, guide = [], limit, note, legend = t
       ),
       width,
       bottom,
-    ).map(({ label, apart, x, y }) => text({ class: apart ? "name apart" : "name", x, y }, label, "start")),
+    ).map(({ label, apart, anchor, x, y }) => text({ class: apart ? "name apart" : "name", x, y }, label, anchor)),
   );
   const key = (each) =>
     group(

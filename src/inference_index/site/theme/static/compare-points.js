@@ -60,9 +60,10 @@ function gap({ setup }, letter, missing) {
     setup.max_streams && `serves up to ${plural(setup.max_streams, "stream")}`,
     setup.max_context && `is set up for ${number(setup.max_context)} tokens`,
   ].filter(Boolean);
-  const options = ["--endpoint", "localhost:8080", "--recipe", setup.recipe, "--by", "YOUR_HANDLE"];
+  const options = ["--endpoint", "localhost:8080", "--recipe", setup.recipe];
   if (contexts.length) options.push("--context", contexts.join());
   if (streams.length) options.push("--concurrency", streams.join());
+  options.push("--by", "YOUR_HANDLE");
   const records = said.length
     ? `Its recipe ${said.join(", and ")}.`
     : "Its recipe states no limit on streams or context.";

@@ -1,10 +1,12 @@
 // What every page has: Copy buttons, and the search box, which the / key reaches.
 import { addCopyButton } from "./copy.js";
 import { number, root } from "./page.js";
-import { findEverything } from "./search-site.js";
 import { suggest } from "./suggest.js";
 
 const A_KIND = 4;
+
+// Most visitors never search, so its script loads with its data.
+const findEverything = async (query) => (await import("./search-site.js")).findEverything(query);
 
 async function offers(query) {
   if (!query.trim()) return [];

@@ -8,7 +8,7 @@ import { groupName, PLAIN, SEVERAL } from "./runs.js";
 import { shortName } from "./wording.js";
 
 const MARKS = 400; // more would overlap, and slow every filter
-const LABELS_APART = 12;
+const FEW = 12;
 const [COLUMNS, ROWS] = [30, 12];
 
 function axisOver({ key, label }, values, drawn) {
@@ -20,15 +20,30 @@ function axisOver({ key, label }, values, drawn) {
   return axis(label, low, high, ["tokens", "concurrency"].includes(key));
 }
 
-/** The first position in each cell of a grid over the chart. */
+/** The last position in each cell of a grid over the chart. */
 function thinned(drawn, xs, ys, xAxis, yAxis) {
   const cells = new Int32Array((COLUMNS + 1) * (ROWS + 1)).fill(-1);
-  for (let at = drawn.length - 1; at >= 0; at--) {
+  for (let at = 0; at < drawn.length; at++) {
     const index = drawn[at];
     const column = Math.round(xAxis.share(xs[index]) * COLUMNS);
     cells[column * (ROWS + 1) + Math.round(yAxis.share(ys[index]) * ROWS)] = index;
   }
   return cells.filter((index) => index >= 0);
+}
+
+function split(indices, isFirst) {
+  const [first, others] = [[], []];
+  for (const index of indices) (isFirst(index) ? first : others).push(index);
+  return [first, others];
+}
+
+function bestOfEach(indices, keyOf, order) {
+  const best = new Map();
+  for (const index of indices) {
+    const key = keyOf(index);
+    if (!best.has(key) || order(index, best.get(key)) < 0) best.set(key, index);
+  }
+  return [...best.values()];
 }
 
 /** What a mark's label and its colour say: the rig, or the model where there is one rig, or of many rigs the vendor. */
@@ -59,21 +74,23 @@ export function scatter(all, points, [x, y], describe, width) {
   const [xUnranked, yUnranked] = [all.marked("unranked", x.key), all.marked("unranked", y.key)];
   const unranked = (index) => xUnranked(points[index]) || yUnranked(points[index]);
   const groupOf = (index) => all.group(points[index]);
-  drawn.sort((a, b) => unranked(a) - unranked(b) || (y.isLowBest ? ys[a] - ys[b] : ys[b] - ys[a]));
-  const first = drawn.reduce((least, index) => Math.min(least, groupOf(index)), Infinity);
+  const order = (a, b) => unranked(a) - unranked(b) || (y.isLowBest ? ys[a] - ys[b] : ys[b] - ys[a]);
+  // The best point of each setup stands for all that have its names.
+  const tops = bestOfEach(drawn, (index) => all.setupOf(points[index]), order).sort(order);
+  const first = tops.reduce((least, index) => Math.min(least, groupOf(index)), Infinity);
   const isLeading = (index) => groupOf(index) === first;
-  const [leading, apart] = [drawn.filter(isLeading), drawn.filter((index) => !isLeading(index))];
+  const [[leading, apart], [leadingTops, topsApart]] = [split(drawn, isLeading), split(tops, isLeading)];
   const pareto = [x.key, y.key].sort().join() === "decode,total";
   const front = pareto ? frontier(xs, ys, (index) => isLeading(index) && !unranked(index)) : [];
 
   const pointsAt = (indices) => indices.map((index) => points[index]);
-  const { label, colour, rig } = naming(all, pointsAt(drawn), pointsAt(leading));
+  const { label, colour, rig } = naming(all, pointsAt(tops), pointsAt(leadingTops));
   // The best point of each name is labelled, and of the runs apart only the first few.
-  const bests = (indices, key) => [...groupBy(indices, key).values()].map(([best]) => best);
-  const nameOf = (index) => `${groupOf(index)} ${label(points[index])}`;
-  const labelled = new Set([...bests(leading, nameOf), ...bests(apart, nameOf).slice(0, LABELS_APART)]);
-  const few = (indices) => (indices.length > MARKS ? thinned(indices, xs, ys, xAxis, yAxis) : indices);
-  const shown = [...new Set([...labelled, ...front, ...few(leading), ...few(apart)])];
+  const bests = (indices) => bestOfEach(indices, (index) => `${groupOf(index)} ${label(points[index])}`, order);
+  const [leadingBests, bestsApart] = [bests(leadingTops), bests(topsApart).slice(0, FEW)];
+  const labelled = new Set([...leadingBests, ...bestsApart]);
+  const kept = drawn.length > MARKS ? thinned(apart.concat(leading), xs, ys, xAxis, yAxis) : drawn;
+  const shown = [...new Set([...leadingBests.slice(0, FEW), ...bestsApart, ...front, ...kept])];
   const markAt = (index) => {
     const [point, run] = [points[index], all.label("run", points[index])];
     return {
@@ -87,7 +104,7 @@ export function scatter(all, points, [x, y], describe, width) {
     };
   };
   const others = groupBy(shown.filter((index) => !isLeading(index)).map(markAt), (mark) => mark.series);
-  const models = new Set(drawn.map((index) => all.columns.model.codes[points[index]])).size;
+  const models = new Set(tops.map((index) => all.columns.model.codes[points[index]])).size;
   const notes = [
     front.length > 1 &&
       "The dashed line is the Pareto frontier: no coloured point that ranks is faster on both axes. Contexts differ unless you filter them.",

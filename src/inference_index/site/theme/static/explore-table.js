@@ -77,7 +77,7 @@ function numberCell(all, key, point, value, state) {
   let style = "num";
   if (is("doubted")) style += " doubted";
   else if (is("unranked")) style += " dim";
-  const priced = key === "value" && `${all.price(point, state.currency)[1].slice(0, 7).replace("-", "‑")} price`;
+  const priced = key === "value" && `${all.price(point, state.currency)[1].slice(0, 7).replace("-", "‑")}\u00a0price`;
   return el("td", { class: style }, text, small(priced));
 }
 

@@ -57,10 +57,17 @@ export class Points {
   configured = (point) => Boolean(this.data.configured[point]);
   /** The point's place in RUN_GROUPS, where 0 is a plain run. */
   group = (point) => this.columns.run.codes[point];
+  /** A number that the points of one model, rig and group share. */
+  setupOf = (point) => {
+    const { hardware, devices, model, run } = this.columns;
+    const rig = (hardware.codes[point] + 1) * (devices.values.length + 1) + devices.codes[point] + 1;
+    return (rig * (model.values.length + 1) + model.codes[point] + 1) * run.values.length + run.codes[point];
+  };
   /** Its device, with the count where there are several. */
-  rig = (point) =>
-    (this.value("devices", point) > 1 ? `${this.value("devices", point)} × ` : "") +
-    (this.label("hardware", point) ?? "—");
+  rig = (point) => {
+    const [count, name] = [this.value("devices", point), this.label("hardware", point) ?? "—"];
+    return count > 1 ? `${count} × ${name}` : name;
+  };
   price = (point, currency) => this.data.prices[currency]?.[this.value("hardware", point)];
 
   /** A test of whether Python gave a column's figure this mark: estimated, doubted, unranked or last. */
