@@ -183,3 +183,13 @@ def test_the_export_has_all_that_a_roofline_needs(registry):
     assert sizes.loc["unsized"].isna().all()
     read_gb = points.weights_gb * points.active_params_b / points.params_b
     assert (points.bandwidth_gb_s / read_gb)["tiny-8b"] == 200
+
+
+def test_each_footnote_has_a_sign_of_its_own(registry):
+    registry.deploy("a", [spread(100, 1), spread(80, 1, context=16384, cache_state="cold")])
+    repeated = [spread(speed, 1, context=16384, cache_state="cold") for speed in (70, 71)]
+    registry.deploy("b", [spread(90, 1), *repeated])
+    printed = registry.run("compare", "a", "b", "--format", "markdown").stdout
+    assert "† A row whose cache state is unknown" in printed and "‡ Where a side has several rows" in printed
+    short, long = (line for line in printed.splitlines() if "Decode" in line)
+    assert ("†" in short, "‡" in short, "†" in long, "‡" in long) == (True, False, False, True)

@@ -216,6 +216,7 @@ CASES = [
     ("backend-device", put("recipe", serving__backend="ROCm"), put("recipe", serving__backend="Vulkan")),
     ("site-address", write("site/hardware.md", "# Cards"), write("site/cards.md", "# Cards")),
     ("site-encoding", write("site/notes.md", "Café".encode("cp1252")), write("site/notes.md", "Café")),
+    ("site-link", write("site/notes.md", "[a](metods.md)"), write("site/notes.md", "[a](/explore/)")),
     ("site-template", write("site/templates/footer.html", "{% if %}"), write("site/templates/footer.html", "Hello")),
     ("site-unpublished", write("site/page.html", "Hello"), write("site/page.md", "Hello")),
     ("finetune-over-memory", put("finetune-run", measured_gib=30), put("finetune-run", measured_gib=23)),

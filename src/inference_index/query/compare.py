@@ -72,13 +72,15 @@ def comparison_report(sides: Sequence[Side]) -> Report:
     letters, found, unlike = list(LETTERS[: len(sides)]), list(pairs(sides)), differences(sides)
     runs = [[letter, side["title"], side["id"]] for letter, side in zip(letters, sides, strict=True)]
     matched = sum(any(cell.ratio for cell in pair.cells) for pair in found)
-    caveats = [f"† {text}" for name, text in CAVEATS.items() if any(name in pair.caveats for pair in found)]
+    noted = [name for name in CAVEATS if any(name in pair.caveats for pair in found)]
+    signs = {name: _sign(place) for place, name in enumerate(noted)}
+    caveats = [f"{sign} {CAVEATS[name]}" for name, sign in signs.items()]
     return Report(
         f"{plural(matched, 'figure')} can be compared like for like. {_summary(sides, unlike)}",
         [
             Section("Runs", ["Side", "Run", "Id"], runs),
             Section("What differs", ["", *letters], unlike),
-            Section("Points", ["Conditions", "Figure", *letters], [_line(pair) for pair in found]),
+            Section("Points", ["Conditions", "Figure", *letters], [_line(pair, signs) for pair in found]),
         ],
         [*caveats, METHOD],
     )
@@ -91,7 +93,12 @@ def _summary(sides: Sequence[Side], unlike: list[list[str]]) -> str:
     return f"They differ in {', '.join(names)}." if names else "Their records state no difference."
 
 
-def _line(pair: Pair) -> list[str]:
+def _sign(place: int) -> str:
+    """A footnote's. As in print, the signs are doubled once each has been used."""
+    return "†‡§¶"[place % 4] * (place // 4 + 1)
+
+
+def _line(pair: Pair, signs: dict[str, str]) -> list[str]:
     figure = BY_KEY.get(pair.figure)
-    conditions = f"{pair.conditions} †" if pair.caveats else pair.conditions
+    conditions = " ".join([pair.conditions, *(sign for name, sign in signs.items() if name in pair.caveats)])
     return [conditions, figure.heading if figure else "Outcome", *(cell.text for cell in pair.cells)]

@@ -81,7 +81,10 @@ function failedWithLess({ points }, { streams, context }) {
   return points.some((point) => hasFailed(point) && point.key[0] <= streams && point.context <= context);
 }
 
-function pointsTable(found, sides, letters, predictors) {
+/** A footnote's. As in print, the signs are doubled once each has been used. */
+const sign = (place) => "†‡§¶"[place % 4].repeat(Math.floor(place / 4) + 1);
+
+function pointsTable(found, sides, letters, predictors, caveats) {
   const rows = found.flatMap((pair, index) => {
     const figure = FIGURES.find((each) => each.key === pair.figure);
     const [isWait, isCacheHit] = [pair.figure === WAIT, pair.isWarm && pair.figure === "prefill_tok_s"];
@@ -99,7 +102,8 @@ function pointsTable(found, sides, letters, predictors) {
       return [el("span", { class: "dim" }, text), small(guess)];
     };
     const heading = isWait ? "First token" : (figure?.heading ?? "Outcome");
-    const row = [heading + (pair.caveats.length ? " †" : ""), ...pair.cells.map(shown)];
+    const signs = caveats.flatMap(([name], place) => (pair.caveats.includes(name) ? sign(place) : []));
+    const row = [[heading, ...signs].join(" "), ...pair.cells.map(shown)];
     return pair.conditions === found[index - 1]?.conditions ? [row] : [pair.conditions, row];
   });
   return table("Points", ["Figure", ...letters.map((letter) => `#${letter}`)], rows);
@@ -130,7 +134,7 @@ function whyNoRatio(found, letters) {
   const isMatched = ({ cells: [first, ...others] }) =>
     first.value !== null && others.some((each) => each.value !== null);
   if (!found.some(isMatched)) return "No point matches one of A's, so there is no ratio.";
-  return "Some points match, but give no ratio: a figure is disputed, doubted (?) or estimated (≈), or see † below.";
+  return "Some points match, but give no ratio: a figure is disputed, doubted (?) or estimated (≈), or see the notes.";
 }
 
 export async function comparison(sides, rules) {
@@ -149,8 +153,8 @@ export async function comparison(sides, rules) {
     ),
     el("h2", {}, "Points"),
     noRatio && el("p", { class: "notice warn" }, noRatio),
-    pointsTable(found, sides, letters, predictors),
-    caveats.map(([, text]) => el("p", { class: "meta" }, `† ${text}`)),
+    pointsTable(found, sides, letters, predictors, caveats),
+    caveats.map(([, text], place) => el("p", { class: "meta" }, `${sign(place)} ${text}`)),
     sides.map((side, at) => {
       const held = found.filter((pair) => !missing[at].includes(pair)).map((pair) => pair.conditions);
       const lacking = missing[at].filter((pair) => !held.includes(pair.conditions));
