@@ -42,6 +42,7 @@ PAGES = {
     "the explorer": "explore/",
     "the explorer with no match": "explore/?q=zzzz",
     "fit": "fit/?hardware=rtx-pro-4000-blackwell-24gb&model=qwen3-8-27b&context=250000&kv=q4_0",
+    "what to buy": "buy/",
     "serving": "serving/?model=gpt-oss-120b",
     "two runs": RUNS,
     "two devices": "compare/?hardware=rtx-4090-24gb&hardware=rtx-3060-12gb&model=qwen3-8b",
@@ -54,13 +55,20 @@ SYNTHETIC_PAGES = {
     "a broken record": "recipes/broken/",
     "a long sweep's later rows": rows_path("tiny-sweep", 2),
 }
-on_each_screen = pytest.mark.parametrize(("scheme", "width"), [("light", 1200), ("dark", 360)])
+COLOUR_RULES = ["color-contrast", "link-in-text-block"]  # all that the dark scheme can change
+on_each_screen = pytest.mark.parametrize("width", [1200, 360])
 
 
-def faults_of(page, axe, addresses, scheme, width):
-    page.emulate_media(color_scheme=scheme)
+def serious_faults(page, **options):
+    options |= {"preload": False, "resultTypes": ["violations"]}
+    found = page.evaluate("async (options) => (await axe.run(options)).violations", options)
+    return [(each["id"], each["nodes"][0]["html"]) for each in found if each["impact"] in ("serious", "critical")]
+
+
+def faults_of(page, axe, addresses, width):
     page.set_viewport_size({"width": width, "height": 800})
     for kind, address in addresses.items():
+        page.emulate_media(color_scheme="light")
         assert page.goto(address).ok, address
         page.evaluate(axe)
         page.wait_for_load_state("networkidle")
@@ -71,28 +79,28 @@ def faults_of(page, axe, addresses, scheme, width):
             page.locator("#options summary").click()
         if kind == "home":
             page.get_by_label("Your device").fill("4060")
-        # Only the violations come back: the rest is megabytes.
-        run = "axe.run({ preload: false, resultTypes: ['violations'] }).then((found) => found.violations)"
-        for each in page.evaluate(run):
-            if each["impact"] in ("serious", "critical"):
-                yield kind, each["id"], each["nodes"][0]["html"]
+        for fault in serious_faults(page):
+            yield kind, "light", *fault
+        page.emulate_media(color_scheme="dark")
+        for fault in serious_faults(page, runOnly=COLOUR_RULES):
+            yield kind, "dark", *fault
         if page.evaluate("document.documentElement.scrollWidth") > width:
             yield kind, "scrolls sideways"
 
 
 @on_each_screen
-def test_pages_are_accessible_and_fit_the_screen(page, project_site, axe, scheme, width):
+def test_pages_are_accessible_and_fit_the_screen(page, project_site, axe, width):
     addresses = {kind: project_site + path for kind, path in PAGES.items()}
-    assert list(faults_of(page, axe, addresses, scheme, width)) == []
+    assert list(faults_of(page, axe, addresses, width)) == []
 
 
 @on_each_screen
-def test_pages_of_other_registries_are_accessible_and_fit_the_screen(page, publish, registry, axe, scheme, width):
+def test_pages_of_other_registries_are_accessible_and_fit_the_screen(page, publish, registry, axe, width):
     registry.put("speed-sweep", rows=[row(1, 100 + number, 50) for number in range(ROWS_A_PAGE + 2)])
     registry.write("registry/recipe/broken.json", "{")
     site = publish(registry.root)
     addresses = {kind: site + path for kind, path in SYNTHETIC_PAGES.items()}
-    assert list(faults_of(page, axe, addresses, scheme, width)) == []
+    assert list(faults_of(page, axe, addresses, width)) == []
 
 
 def test_no_section_of_the_site_is_left_out(project_build):
