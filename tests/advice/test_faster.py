@@ -98,3 +98,9 @@ def test_a_change_of_flags_never_brings_coarser_weights_along():
     assert answer["precision"] == "UD-Q3_K_M"
     assert {each["kind"] for each in answer["faster"] if "-hf" in (each["flags"] or "")} <= {"weights"}
     assert "backend" in [each["kind"] for each in answer["faster"]]
+
+
+def test_a_change_that_fills_the_card_says_so():
+    answer = fit("RTX 4060 Laptop", "qwen3-6-35b-a3b", "--ram-gb 16 --precision Q4_K_M")
+    larger = next(each for each in answer["faster"] if each["kind"] == "ubatch")
+    assert "That leaves next to nothing free on the card." in larger["costs"]

@@ -143,6 +143,8 @@ def _costs(now: FitEstimate, after: FitEstimate, extra_gib: float) -> list[str]:
     if plan != now.setup.offload and after.setup.offloads:
         what = messages.offload_words(after.setup.model.layers, plan.n_cpu_moe, plan.gpu_layers)
         costs.append(message("cost.offload", what=what))
+        if estimate_memory(after.setup).verdict == "tight":
+            costs.append(message("cost.full"))
     elif extra_gib >= NOTED_GIB:
         costs.append(message("cost.tight" if after.verdict == "tight" else "cost.memory", extra=number(extra_gib)))
     for phase in PHASES:

@@ -124,6 +124,7 @@ MESSAGES = {
     "cost.memory": "It takes {extra} GiB more.",
     "cost.tight": "It takes {extra} GiB more, which is tight.",
     "cost.offload": "It keeps {what} in RAM.",
+    "cost.full": "That leaves next to nothing free on the card.",
     "cost.slower": "It slows {phase} by {loss}%.",
     "cost.weights": "{precision} weights cost a little quality.",
     "cost.cache": "A KV cache in {cache} costs a little quality.",

@@ -200,10 +200,6 @@ class Site:
         return plain_issue_address(self.repository, title, body) if self.repository else None
 
     @cached_property
-    def has_campaigns(self) -> bool:
-        return any(path.startswith("campaigns/") for path in self.tree.paths)
-
-    @cached_property
     def record_lists(self) -> list[tuple[str, str]]:
         """The address and title of each collection that has a record."""
         filled = [each for each in COLLECTIONS.values() if self.registry.by_id[each.name] and each.name != "origin"]

@@ -105,9 +105,10 @@ function shows(measurement, { fit: { setup }, change: { kind }, phase }) {
 
 function costs(now, after, extraGib) {
   const [found, { setup }] = [qualityCosts(now.setup, after), after];
-  if (!isSamePlan(setup.offload, now.setup.offload) && setup.offloads)
+  if (!isSamePlan(setup.offload, now.setup.offload) && setup.offloads) {
     found.push(message("cost.offload", { what: offloadWords(setup.model.layers, setup.offload) }));
-  else if (extraGib >= C.NOTED_GIB)
+    if (estimateMemory(setup).verdict === "tight") found.push(message("cost.full"));
+  } else if (extraGib >= C.NOTED_GIB)
     found.push(message(after.verdict === "tight" ? "cost.tight" : "cost.memory", { extra: number(extraGib) }));
   for (const phase of C.PHASES) {
     const kept = gain(now, after, phase);
