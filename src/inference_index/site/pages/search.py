@@ -43,9 +43,9 @@ _TOOLS = {
         "explorer, benchmarks, leaderboard, fastest, ttft, tokens per second, tok/s, t/s, tps, prompt processing,"
         " pp512, generation, tg128, bandwidth, roofline, power, watts, efficiency",
     ),
-    "models/": (
-        "What runs a model?",
-        "Each model's page has the devices to buy for it, by price and speed",
+    "buy/": (
+        "What should I buy?",
+        "The cards, Macs and mini PCs that a budget buys, each with the best model that it runs",
         "buy, best gpu, budget, cheap, cheapest, price, prices, value",
     ),
     "finetune-runs/": (
