@@ -1,6 +1,7 @@
 import os
 import shutil
 import threading
+from contextlib import suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -10,6 +11,7 @@ from playwright.sync_api import sync_playwright
 from project_registry import PROJECT
 from synthetic import run
 
+BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser")  # the first takes a third less time
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 UNWANTED_FEATURES = [
     # Even headless, each window loads the address bar's popups, which costs more than most tests do.
@@ -29,7 +31,8 @@ def need(found, what):
 
 @pytest.fixture(scope="session")
 def browser():
-    program = need(shutil.which("chromium") or shutil.which("chromium-browser"), "chromium on PATH")
+    found = (shutil.which(name) for name in BROWSERS)
+    program = need(next(filter(None, found), None), "chromium on PATH")
     arguments = [*QUIET, "--disable-gpu", f"--disable-features={','.join(UNWANTED_FEATURES)}"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=arguments)
@@ -43,6 +46,14 @@ def axe():
 
 
 class Quiet(SimpleHTTPRequestHandler):
+    def handle(self):
+        with suppress(ConnectionError):  # a test may leave a page while it loads
+            super().handle()
+
+    def end_headers(self):
+        self.send_header("Cache-Control", "max-age=600")  # or each page asks again for dozens of scripts
+        super().end_headers()
+
     def log_message(self, *arguments):
         pass
 
