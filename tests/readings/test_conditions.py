@@ -260,3 +260,13 @@ def test_prose_raises_a_label_where_no_fact_settles_it(registry):
     assert registry.json("show", "tiny-sweep")["labels"] == ["may be speculative", "may have offloaded"]
     registry.put("recipe", description="With MTP, and the experts offloaded.", launch__image="vllm/vllm-openai")
     assert registry.json("show", "tiny-sweep")["labels"] == []
+
+
+def test_speed_for_the_price_takes_the_street_price_and_never_a_launch_price(registry):
+    launch = {"commercial__prices__0__kind": "MSRP", "commercial__prices__0__amount": 100}
+    registry.put("hardware", **launch)
+    registry.put("hardware", id="rtx-3090-24gb", name="GeForce RTX 3090", memory__bandwidth_gb_per_s=936, **launch)
+    registry.deploy("known", [row(1, 512, 100)], hardware_id="rtx-3090-24gb")
+    prices = {each["hardware_id"]: each["price"] for each in registry.json("query", "--currency", "USD")}
+    assert prices["card-24gb"] is None
+    assert prices["rtx-3090-24gb"] > 1000

@@ -13,7 +13,7 @@ from inference_index.domain.precisions import precision_name
 from inference_index.errors import RegistryError
 from inference_index.query.search import search, words
 from inference_index.readings.points import Point
-from inference_index.readings.prices import current_prices
+from inference_index.readings.prices import comparable_prices
 from inference_index.readings.ranking import BANDS, RUN_GROUPS, band_of
 from inference_index.readings.registry import Readings
 from inference_index.readings.table import COLUMNS, points_with_rows
@@ -161,9 +161,8 @@ def _visible(found: Iterable[_Match], show: frozenset[str]) -> Iterable[_Match]:
 
 
 def _add_value(readings: Readings, rows: list[Data], currency: str) -> None:
-    registry = readings.registry
-    prices = {key: current_prices(registry, device).get(currency) for key, device in registry.hardware.items()}
-    if not any(prices.values()):
+    prices = comparable_prices(readings.registry, readings.catalogue).get(currency)
+    if not prices:
         raise RegistryError(f"No device has a price in {currency}.")
     for row in rows:
         row |= {"price": None, "price_date": None, VALUE: None}

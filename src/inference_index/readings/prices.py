@@ -1,7 +1,9 @@
-"""What a device costs, as far as the records say."""
+"""What a device costs, as far as the records and the catalogue say."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
+from inference_index.catalogue.catalogue import Catalogue
 from inference_index.records.hardware import Hardware
 from inference_index.records.registry import Registry
 
@@ -15,6 +17,10 @@ class Quote:
     price_id: str | None = None
     url: str | None = None
     buys_device: bool = True  # a product line's starting price is not the price of this memory size
+
+    @property
+    def is_launch_price(self) -> bool:
+        return self.what.lower().startswith(("msrp", "launch"))
 
 
 def quotes(registry: Registry, device: Hardware) -> list[Quote]:
@@ -50,3 +56,19 @@ def quotes(registry: Registry, device: Hardware) -> list[Quote]:
 def current_prices(registry: Registry, device: Hardware) -> dict[str, Quote]:
     """The newest price of the device itself in each currency."""
     return {quote.currency: quote for quote in reversed(quotes(registry, device)) if quote.buys_device}
+
+
+def comparable_prices(registry: Registry, catalogue: Catalogue) -> dict[str, dict[str, Quote]]:
+    """By currency and device: the newest of the records' prices and the catalogue's street price.
+
+    A launch price is left out, since a card may sell for a third of it or for three times as much.
+    """
+    prices: dict[str, dict[str, Quote]] = defaultdict(dict)
+    for key, device in registry.hardware.items():
+        found = [quote for quote in quotes(registry, device) if quote.buys_device and not quote.is_launch_price]
+        street = catalogue.devices[key].price
+        if street and street.is_current and street.source:
+            found.append(Quote(street.usd, "USD", street.date or "", street.kind))
+        for quote in sorted(found, key=lambda quote: quote.date, reverse=True):
+            prices[quote.currency].setdefault(key, quote)
+    return dict(prices)

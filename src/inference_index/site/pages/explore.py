@@ -13,7 +13,7 @@ from inference_index.perf.ceilings import best_bandwidth
 from inference_index.query.points import other_names
 from inference_index.readings.display import columns_for
 from inference_index.readings.points import LOAD_NAMES, Point
-from inference_index.readings.prices import current_prices
+from inference_index.readings.prices import comparable_prices
 from inference_index.readings.ranking import BANDS, PLAIN, RUN_GROUPS, context_band, kind_of
 from inference_index.readings.sweep import SweepReading
 from inference_index.readings.table import COLUMNS, point_rows, sweep_columns, tokens_per_joule
@@ -153,11 +153,9 @@ def _marks(point: Point, figure: Figure) -> int:
 
 def _prices(site: Site) -> dict[str, dict[str, tuple[float, str]]]:
     """Each device's price and its date, by currency; the currency with the most prices comes first."""
-    prices: dict[str, dict[str, tuple[float, str]]] = {}
-    for device in site.registry.hardware.values():
-        for currency, quote in current_prices(site.registry, device).items():
-            prices.setdefault(currency, {})[device.id] = quote.amount, quote.date
-    return {currency: prices[currency] for currency in sorted(prices, key=lambda code: (-len(prices[code]), code))}
+    prices = comparable_prices(site.registry, site.readings.catalogue)
+    currencies = sorted(prices, key=lambda code: (-len(prices[code]), code))
+    return {code: {key: (quote.amount, quote.date) for key, quote in prices[code].items()} for code in currencies}
 
 
 def _bandwidths(site: Site) -> dict[str, float]:
