@@ -153,7 +153,8 @@ def test_no_card_overflows_when_some_experts_are_in_ram(cards, model_id):
 @pytest.mark.parametrize(
     ("hardware", "model", "options", "words"),
     [
-        ("M4 Max", "Qwen3.6-35B-A3B", "--engine mlx", "mlx_lm.server --model PATH/TO/Qwen3.6-35B-A3B-4-bit"),
+        ("M4 Max", "Qwen3.6-35B-A3B", "--engine mlx", "mlx_lm.server --model mlx-community/Qwen3.6-35B-A3B-4bit"),
+        ("M4 Max", "Qwen3-14B", "--engine mlx", "mlx_lm.server --model PATH/TO/Qwen3-14B-4-bit"),
         ("RTX 4090", "Qwen3-30B-A3B", "--precision nf4", "vllm serve Qwen/Qwen3-30B-A3B --quantization bitsandbytes"),
         ("RTX 4090", "gpt-oss-20b", "--precision Q4_K_M", "-hf unsloth/gpt-oss-20b-GGUF:Q4_K_M"),
         (

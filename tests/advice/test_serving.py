@@ -196,3 +196,11 @@ def test_an_engine_or_a_maker_with_few_runs_gets_a_wider_range():
         return speed["value"] / speed["low"]
 
     assert min(width("H200", "sglang"), width("MI300X", "vllm")) > 1.2 * width("H200", "vllm")
+
+
+def test_a_sizing_that_only_just_meets_the_limit_says_so_and_names_a_surer_one():
+    load = {"concurrency": 200, "input_tokens": 1024, "output_tokens": 1024, "min_speed": 20}
+    found = inference_index.recommend(model="qwen3-32b", engine="vllm", **load)
+    surer = next(pick for pick in found["picks"] if pick["speed"]["decode_tok_s_per_stream"]["low"] >= 20)
+    assert "It may fall short, since its range starts at " in found["summary"]
+    assert f"{surer['hardware_name']} in {surer['precision']}" in found["summary"].partition("fast enough is")[2]

@@ -197,3 +197,16 @@ def test_a_records_price_moves_no_budget_and_a_contradicting_record_is_not_liste
 def test_fit_marks_a_repository_whose_files_are_unchecked():
     assert "unchecked" in notes(fit("RTX 3090", "granite-4-2-8b"))
     assert "unchecked" not in notes(fit("RTX 3090", "qwen3-8b"))
+
+
+def test_a_much_dearer_card_that_is_hardly_faster_is_not_the_best_buy():
+    found = recommend("--budget 2500 --host-usd 0 --price 'RTX 3090=700'")
+    assert roles(found)["rig"]["hardware"] == "rtx-3090-24gb"
+    assert decode(found["picks"][0]) > decode(roles(found)["rig"])
+    assert {pick["group"] for pick in found["picks"]} == {"usable"}
+
+
+def test_a_macs_picks_for_mlx_can_be_downloaded():
+    best, faster = recommend("--hardware 'M4 Pro 48GB' --engine mlx")["shortlist"][:2]
+    assert "--model mlx-community/Qwen3.8-27B-4bit " in best["command"]
+    assert "--model mlx-community/Qwen3.6-35B-A3B-4bit " in faster["command"]

@@ -362,3 +362,40 @@ def test_the_home_page_opens_with_the_registrys_description(page, publish, regis
     (registry.root / "index.toml").write_text('[site]\ndescription = "What our <lab> measured."\n')
     page.goto(publish(registry.root))
     expect(page.locator(".lead")).to_contain_text(re.compile(r"^What our <lab> measured\. 1 result"))
+
+
+def test_a_diagnosis_of_a_spill_gives_the_command_that_ends_it(page, project_site):
+    page.goto(f"{project_site}fit/?hardware=rtx-4070-12gb&model=gpt-oss-20b&decode=10")
+    expect(page.locator("#diagnosis .command code").first).to_contain_text(re.compile("llama-server -hf.*--n-cpu-moe"))
+    expect(page.locator("#result .stats")).to_contain_text(re.compile(r"processed at ≈ [\d,]+ tok/s \([\d,]+ to "))
+
+
+def test_a_serving_answer_leads_to_its_models_measured_runs(page, project_site):
+    page.goto(f"{project_site}serving/?model=qwen3-32b&concurrency=200")
+    page.get_by_role("link", name="The measured runs of Qwen3-32B").click()
+    expect(page.locator("#table")).to_contain_text("H100")
+
+
+def test_an_ollama_pick_says_how_to_run_its_two_lines(page, site):
+    page.goto(f"{site}?hardware=card-24gb&engine=Ollama")
+    expect(page.locator("#picks details").first).to_contain_text("in another terminal")
+
+
+def test_runs_are_found_by_their_machines_name(page, project_site):
+    page.goto(f"{project_site}compare/?runs=1")
+    page.locator("#q").fill("strix halo gpt-oss-120b")
+    expect(page.locator("#offers li").first).to_contain_text("Radeon 8060S")
+
+
+def test_compared_runs_are_drawn_at_an_empty_context_too(page, publish, registry):
+    for name in ("a", "b"):
+        registry.deploy(name, [row(1, 0, 100, context_scope="filled"), row(1, 4096, 90), row(1, 32768, 60)])
+    page.goto(f"{publish(registry.root)}compare/?id=a&id=b")
+    expect(page.locator(".chart", has_text="Decode").first.locator("title")).to_contain_text(["A: 100", "B: 100"])
+
+
+def test_three_devices_get_bars_of_one_scale_on_a_phone(page, site):
+    page.set_viewport_size({"width": 360, "height": 800})
+    page.goto(f"{site}compare/?hardware=card-24gb&hardware=rtx-3060-12gb&hardware=rtx-4070-12gb&model=tiny-8b")
+    expect(page.locator(".sides .bar")).to_have_count(3)
+    assert len({round(bar.bounding_box()["width"]) for bar in page.locator(".sides .bar").all()}) == 1

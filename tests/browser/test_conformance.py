@@ -20,8 +20,8 @@ from inference_index.store.tree import FolderTree
 from synthetic import row
 
 ASK = """async (questions) => {
-    const { askDevices, askDiagnosis, askFit, askModels, askSizing, catalogue, loadCatalogue, loadModels } =
-        await import("../static/ask.js");
+    const { askDevices, askDiagnosis, askFit, askModels, askPurchases, askSizing, catalogue, loadCatalogue, loadModels }
+        = await import("../static/ask.js");
     const { RegistryError } = await import("../static/port/options.js");
     await loadCatalogue();
     const answers = [];
@@ -32,6 +32,7 @@ ASK = """async (questions) => {
             else if (command === "size") answers.push((await askSizing(params)).document);
             else if (command === "diagnose") answers.push((await askDiagnosis(params)).document);
             else if (params.has("model")) answers.push((await askDevices(params, catalogue.devices)).document);
+            else if (params.has("budget")) answers.push((await askPurchases(params)).document);
             else answers.push((await askModels(params, await loadModels("recommendable"))).document);
         } catch (error) {
             if (!(error instanceof RegistryError)) throw new Error(`${address}: ${error.stack}`);
@@ -210,6 +211,9 @@ def test_recommend_on_the_catalogue_and_the_projects_results(page, project_site,
         ("recommend", {"hardware": each} | any_options(random, "recommend", OF_A_PURCHASE)) for each in machines * 4
     ]
     questions += [("recommend", {"model": each} | any_options(random, "recommend", OF_THE_MACHINE)) for each in models]
+    for budget in ("900", "2,500", "12000"):
+        asked = any_options(random, "recommend", OF_THE_MACHINE | {"precision"})
+        questions.append(("recommend", asked | {"budget": budget}))
     questions = [(command_for(asked), asked) for _, asked in questions]
     documents = same_documents(page, project_site, results, questions)
 

@@ -38,6 +38,8 @@ from inference_index.units import number, plural
 MOST_RIG_CARDS = 4
 # Nobody buys a machine to wait for it.
 WELL_TOK_S = 20
+# Nobody pays more for a gain in speed that lies within a prediction's range.
+NEARLY_FASTEST = 0.87
 # Our allowance for the computer around a card, with the usual RAM; for each further card's slot and power; and for
 # each GiB more that an offload needs. These are round figures, and no quotes.
 HOST_USD = 800
@@ -188,7 +190,8 @@ def purchases_document(results: Results, options: Options, devices: Iterable[Dev
         streams=messages.streams_words(options.concurrency),
     )
     unpriced = [card for card in cards if not _has_price(options, card)]
-    return _document(summary if count else message("nothing"), message("order.purchases"), offers, unpriced)
+    document = _document(summary if count else message("nothing"), message("order.purchases"), offers, unpriced)
+    return document | {"picks": [pick | {"group": "usable"} for pick in document["picks"]]}  # one list, by score
 
 
 def _purchases_of(results: Results, options: Options, card: Device, models: Sequence[Model]) -> Iterator[Offer]:
@@ -236,7 +239,7 @@ def _shortlist(offers: Sequence[Offer]) -> list[tuple[str, Offer]]:
     rigs = [offer for offer in affordable if not offer.is_complete]
     complete = [offer for offer in affordable if offer.is_complete]
 
-    listed = [("rig", offer) for offer in rigs[:1]] + [("complete", offer) for offer in complete[:1]]
+    listed = [(role, _best_buy(each)) for role, each in (("rig", rigs), ("complete", complete)) if each]
     listed.sort(key=lambda each: priced.index(each[1]))
     top = weighed(listed[-1][1].fit) if listed else 0
     as_good = [offer for offer in affordable if weighed(offer.fit) >= top and offer.fit.decode >= WELL_TOK_S]
@@ -246,6 +249,13 @@ def _shortlist(offers: Sequence[Offer]) -> list[tuple[str, Offer]]:
     if not complete and (dearer := [offer for offer in priced if offer.is_complete]):
         listed.append(("over_budget", min(dearer, key=_total)))
     return listed
+
+
+def _best_buy(offers: Sequence[Offer]) -> Offer:
+    """The cheapest that runs as good a model as the first, and nearly as fast."""
+    first = offers[0].fit
+    as_good = [each for each in offers if weighed(each.fit) == weighed(first)]
+    return min((each for each in as_good if each.fit.decode >= NEARLY_FASTEST * first.decode), key=_total)
 
 
 def _total(offer: Offer) -> float:

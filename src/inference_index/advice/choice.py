@@ -59,11 +59,15 @@ def finest(query: Query, engine: Engine, usual: FitEstimate) -> FitEstimate:
     least = min(AMPLE_TOK_S, max(BRISK_TOK_S, NEARLY_AS_FAST * usual.decode))
     for precision in engine.finer_precisions:
         weights = weights_for(query, engine, precision)
-        if weights and (weights.listed or not first.listed):
+        if weights and _is_as_easy_to_get(weights, first):
             fit = estimate_fit(query.results, setup_for(query, engine, weights))
             if fit.verdict == "fits" and fit.decode >= least and _is_fast_enough(fit, query):
                 return _tuned_within_limits(query, fit)
     return usual
+
+
+def _is_as_easy_to_get(weights: Weights, usual: Weights) -> bool:
+    return bool((weights.listed or not usual.listed) and (weights.repository or not usual.repository))
 
 
 def _tuned_within_limits(query: Query, fit: FitEstimate) -> FitEstimate:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from inference_index.advice import messages
 from inference_index.advice.causes import Case, RankedCause, cause_sentences, ranked_causes
 from inference_index.advice.choice import estimate_with
+from inference_index.advice.commands import launch_of
 from inference_index.advice.document import Document, offload_document, speed_document
 from inference_index.advice.estimate import FitEstimate
 from inference_index.advice.faster import faster_document
@@ -55,9 +56,15 @@ def diagnosis_document(query: Query, reported: Sequence[Reported], facts: LogFac
         "expected": _expected(fit, typical),
         "figures": [_figure(each) for each in judged],
         "causes": [_cause(each, setup.workload.engine) for each in causes],
+        "command": _command_against_a_spill(query, fit, causes),
         "changes": faster_document(_pinned(query, fit), fit),
         "rests_on": rests_on(fit),
     }
+
+
+def _command_against_a_spill(query: Query, fit: FitEstimate, causes: list[RankedCause]) -> str | None:
+    may_have_spilled = any(each.cause.kind == "offload" for each in causes)
+    return launch_of(fit.setup).command if may_have_spilled and fit.runs and not query.asks_offload else None
 
 
 def _typical(judged: list[Judged]) -> list[Judged]:

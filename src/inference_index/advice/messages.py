@@ -158,6 +158,7 @@ MESSAGES = {
     "diagnosis.engine": "That is for a recent {engine} ({backend}).",
     "diagnosis.offload": "It counts {what} in RAM.",
     "diagnosis.needs_offload": "The model does not fit the GPU, so it counts {what} in RAM.",
+    "diagnosis.command": "This command keeps on the card all that fits there:",
     "diagnosis.plain": "No speculation can be predicted here, so it counts none.",
     "diagnosis.precision": "If your weights are others, give --precision.",
     "diagnosis.context": "For a narrower range, give the tokens that were filled with --context.",
@@ -175,7 +176,7 @@ MESSAGES = {
     "cause.offload.check": "Look for `offloaded N/M layers` in the log, and for a full card in nvidia-smi or its like."
     " On Windows, shared GPU memory should stay near zero.",
     "cause.offload.check.Ollama": "`ollama ps` shows the CPU's share, and the context that it makes room for.",
-    "cause.offload.change": "Close what else uses the card, shorten the context, and start it as `index fit` says.",
+    "cause.offload.change": "Close what else uses the card, or shorten the context.",
     "cause.offload.change.Ollama": "Close what else uses the card, lower OLLAMA_CONTEXT_LENGTH and OLLAMA_NUM_PARALLEL,"
     " and set OLLAMA_FLASH_ATTENTION=1.",
     "cause.offload.less.text": "Less of the model may be in RAM than the estimate counts.",
@@ -248,7 +249,7 @@ MESSAGES = {
     "nothing": "Nothing meets that. Try a shorter --context, a lower --min-speed, or a larger --budget or --ram-gb.",
     "purchases": "${budget} buys {count} of {speed} tok/s or more with {context} of context{streams}.",
     "order.models": "The best comes first: by Epoch AI's Capabilities Index, less what its quant costs. A score with ≈"
-    " is estimated from another source, and counts for a few points less.",
+    " is estimated from another source, and counts for a few points less. It is a general score, whatever the task.",
     "order.purchases": "The setups that run the best model come first, each from the fastest.",
     "order.speed": "Devices that hold the whole model come first, then those that need offload, each from the fastest.",
     "order.value": "Devices that hold the whole model come first, then those that need offload, each by speed for the"
@@ -276,11 +277,13 @@ MESSAGES = {
     "why.faster": "{times} × as fast as {best}, for {points} points less.",
     "why.slower": "{points} points more than {best}, if you can wait for it.",
     "why.stretch": "{points} points more than {best}, with {what} in {ram} GiB of RAM.",
-    "why.rig": "The best score, and then speed, for desktop cards in a computer of your own.",
-    "why.complete": "The best score, and then speed, with nothing to build.",
+    "why.rig": "The best score for desktop cards in a computer of your own, and the cheapest of the fastest.",
+    "why.complete": "The best score with nothing to build, and the cheapest of the fastest.",
     "why.cheapest": "The least that runs as good a model at {speed} tok/s or more.",
     "why.over_budget": "No complete machine within the budget will do, and this is the cheapest that does.",
     "sizing": "To serve {model} with {engine} to {load}{limits}, the cheapest of {count} is {setup}{cost}.",
+    "sizing.may_miss": "It may fall short, since its range starts at {low} tok/s.",
+    "sizing.surely": "The first in the list whose whole range is fast enough is {setup}{cost}.",
     "sizing.cost": ", at {hour} an hour",
     "sizing.load": "{users}, with prompts of {prompt} tokens and replies of {reply}",
     "sizing.min_speed": ", at {limit} tok/s or more each",

@@ -215,9 +215,8 @@ def _summary(query: Query, picks: Sequence[Sized], nearest: Sequence[Sized]) -> 
     limits = {"min_speed": options.min_speed, "max_ttft": options.max_ttft}
     words["limits"] = "".join(message(f"sizing.{key}", limit=number(each, 3)) for key, each in limits.items() if each)
     if picks:
-        usd = hourly_usd(*first)
-        cost = message("sizing.cost", hour=messages.dollars(usd)) if usd else ""
-        return message("sizing", **words, count=plural(len(picks), "setup"), setup=_setup_words(first), cost=cost)
+        cheapest = message("sizing", **words, count=plural(len(picks), "setup"), **_setup_words(first))
+        return " ".join([cheapest, *_margin_sentences(picks, options.min_speed)])
     figures = {
         "decode": messages.rate_words(speed.decode, speed.basis),
         "wait": messages.wait_words(first.fit.ttft_s, speed.ttft_basis),
@@ -226,10 +225,25 @@ def _summary(query: Query, picks: Sequence[Sized], nearest: Sequence[Sized]) -> 
     return " ".join([message("sizing.missed", **words), *reasons])
 
 
-def _setup_words(sized: Sized) -> str:
-    setup, replicas = sized.fit.setup, replicas_of(*sized)
+def _margin_sentences(picks: Sequence[Sized], min_speed: float) -> list[str]:
+    """The cheapest setup meets the limit with the middle of its range, which may be a coin toss."""
+    lows = [each.fit.speed.decode.low if each.fit.speed else 0 for each in picks]
+    if lows[0] >= min_speed:
+        return []
+    sure = [each for each, low in zip(picks, lows, strict=True) if low >= min_speed]
+    return [
+        message("sizing.may_miss", low=messages.rough(lows[0])),
+        *(message("sizing.surely", **_setup_words(each)) for each in sure[:1]),
+    ]
+
+
+def _setup_words(sized: Sized) -> dict[str, str]:
+    setup, replicas, usd = sized.fit.setup, replicas_of(*sized), hourly_usd(*sized)
     words = {"devices": messages.machine_words(setup.machine), "precision": setup.weights.precision}
-    return message("sizing.replicas" if replicas > 1 else "sizing.setup", replicas=number(replicas), **words)
+    return {
+        "setup": message("sizing.replicas" if replicas > 1 else "sizing.setup", replicas=number(replicas), **words),
+        "cost": message("sizing.cost", hour=messages.dollars(usd)) if usd else "",
+    }
 
 
 def _curves(picks: Sequence[Sized], servers: Sequence[Sized]) -> list[Document]:

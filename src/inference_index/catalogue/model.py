@@ -54,7 +54,7 @@ class Model:
     repository: str | None = None  # on the Hub. Repositories are only ever the catalogue's
     gguf_repository: str | None = None
     file_lists: tuple[FileList, ...] = ()  # of its GGUF repositories, from the one to prefer
-    quantised_repositories: dict[str, str] = field(default_factory=dict)  # its maker's or NVIDIA's, by precision
+    quantised_repositories: dict[str, str] = field(default_factory=dict)  # by precision
     # A command needs these two to turn YaRN on, so each model with a `scaled_context` has them.
     gguf_architecture: str | None = None
     rope_theta: int | None = None

@@ -9,6 +9,7 @@ import click
 from inference_index.advice.ask import ask_diagnose
 from inference_index.advice.diagnose import VERDICTS
 from inference_index.advice.document import Document
+from inference_index.advice.messages import message
 from inference_index.advice.options import BadOptions, Options
 from inference_index.advice.results import Results
 from inference_index.catalogue.resolve import Say
@@ -102,6 +103,8 @@ def diagnosis_lines(diagnosis: Document) -> list[str]:
     for position, cause in enumerate(diagnosis["causes"], 1):
         lines.append(f"  {position}. {wrapped(cause['text'], '     ').lstrip()}")
         lines += [wrapped(f"Check: {cause['check']}", "     "), wrapped(f"Change: {cause['change']}", "     ")]
+    if diagnosis["command"]:
+        lines += [f"\n{message('diagnosis.command')}", *(f"  {line}" for line in diagnosis["command"].splitlines())]
     return lines + faster_lines(diagnosis["changes"])
 
 

@@ -97,7 +97,7 @@ def _echo_purchases(found: Document, limit: int, *, one_model: bool) -> None:
         power = purchase["power_w"] and f"{number(purchase['power_w'], 0)} W"
         _echo_listed(pick, heading, [prefill, ram, power], runs, _price_sentence(pick))
     picks = found["picks"]
-    rows = [(pick["run_mode"] if one_model else "usable", _purchase_cells(pick, one_model)) for pick in picks]
+    rows = [(pick["run_mode"] if one_model else pick["group"], _purchase_cells(pick, one_model)) for pick in picks]
     count = _echo_groups(rows, limit)
     echo()
     _paragraph(found["order"])

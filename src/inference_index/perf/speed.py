@@ -46,7 +46,7 @@ class Widening(NamedTuple):
 WIDENINGS = {
     "backend": Widening(0.35, 0.6, "no run on this backend is known"),
     "family": Widening(0.15, 0.45, "no device of this family has been measured"),
-    "device": Widening(0.06, 0.1, "this device has not been measured"),
+    "device": Widening(0.06, 0.1, "no run on this device is in the calibration"),
     "compute": Widening(0, 0.3, "the device's compute is unknown"),
     "engine": Widening(0.35, 0.5, "few runs use this engine"),
     "tensor cores": Widening(0.4, 1.0, "this engine may get far more than llama.cpp from a data-centre card"),

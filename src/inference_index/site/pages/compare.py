@@ -8,6 +8,7 @@ from functools import partial
 from inference_index.domain.cache_types import CACHE_TYPES
 from inference_index.query.compare import METHOD
 from inference_index.query.pairing import CAVEATS
+from inference_index.query.points import other_names
 from inference_index.query.sides import side_of
 from inference_index.readings.lengths import LENGTH_TOLERANCE
 from inference_index.readings.listing import recipe_words, setup_words
@@ -44,14 +45,20 @@ def routes(site: Site) -> Routes:
 
 def _index(site: Site, bundles: dict[int, list[tuple[str, str]]]) -> bytes:
     runs = [
-        [run_id, _title(site, collection, run_id), collection, number, _has_speeds(site, collection, run_id)]
+        [run[1], _title(site, *run), run[0], number, _has_speeds(site, *run), _hardware(site, *run)]
         for number, bundle in bundles.items()
-        for collection, run_id in bundle
+        for run in bundle
     ]
     runs.sort(key=lambda run: (not run[4], run[2] == "recipe", run[1], run[0]))
     moved = [[was[1], now[1]] for was, now in moved_records(site.registry).items() if was[0] in _RUNS]
     rules = {"tolerance": LENGTH_TOLERANCE, "t95": T_95, "large": LARGE, "kinds": RunKind._fields, "caveats": CAVEATS}
-    return compact_json({"runs": runs, "moved": moved, "rules": rules})
+    aliases = {key: other_names(site.readings, "hardware", key) for key in site.registry.hardware}
+    return compact_json({"runs": runs, "moved": moved, "rules": rules, "aliases": aliases})
+
+
+def _hardware(site: Site, collection: str, run_id: str) -> str | None:
+    recipe = site.registry.recipes.get(run_id if collection == "recipe" else site.registry.sweeps[run_id].recipe_id)
+    return recipe.hardware_id if recipe else None
 
 
 def _title(site: Site, collection: str, run_id: str) -> str:

@@ -64,6 +64,8 @@ def by_sequence(model: Model) -> Table | None:
         [TableCell(name, "ranked"), *(_peak_cell(Training(model, method, length), rooms) for length in lengths)]
         for method, name in METHODS.items()
     ]
+    fused = [_peak_cell(Training(model, "qlora", length).with_fused_loss(), rooms) for length in lengths]
+    rows.insert(list(METHODS).index("qlora") + 1, [TableCell("QLoRA, fused loss", "ranked"), *fused])
     return Table("Memory to fine-tune it", headings(["GiB at tokens", *(f"#{length:,}" for length in lengths)]), rows)
 
 

@@ -9,6 +9,9 @@ import { sum } from "./port/inputs.js";
 import { message, rough, waitWords } from "./port/messages.js";
 import { measured, shortName } from "./wording.js";
 
+// The notes without which a copied command would not work. No page opens on a pick that has one.
+const ON_THE_COMMAND = ["ollama", "placeholder"];
+
 export const decodeOf = ({ speed }) => speed.decode_tok_s_per_stream;
 export const rateText = (value, basis) => (basis === "predicted" ? `≈ ${rough(value)}` : measured(value));
 export const speedText = (pick) => rateText(decodeOf(pick).value, pick.speed.basis);
@@ -97,6 +100,7 @@ export function unpricedList(names) {
 export function shortlistCards(shortlist, naming) {
   function card(pick) {
     const [name, ...words] = naming(pick);
+    const notes = pick.notes.filter(({ kind }) => ON_THE_COMMAND.includes(kind)).map(({ text }) => el("p", {}, text));
     const trust = `${pick.speed.basis === "measured" ? "measured, " : ""}${supportText(pick)}`;
     return el(
       "div",
@@ -106,7 +110,7 @@ export function shortlistCards(shortlist, naming) {
       el("b", {}, `${speedText(pick)} `, small(rateUnit(pick))),
       small(detailText(pick, trust, ...words), caveatTags(pick)),
       el("p", {}, pick.why),
-      pick.command && el("details", {}, el("summary", {}, "Command"), command(pick.command)),
+      pick.command && el("details", {}, el("summary", {}, "Command"), command(pick.command), notes),
     );
   }
   return el("div", { class: "stats picks" }, shortlist.map(card));

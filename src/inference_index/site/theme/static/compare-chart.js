@@ -1,9 +1,20 @@
 // The chart that lays the runs of a comparison over each other.
 import { axis, chart } from "./chart.js";
 import { number, plural } from "./page.js";
+import { FILLED } from "./pairing.js";
 import { PLAIN } from "./runs.js";
 
 export const LETTERS = "ABCD";
+const ZERO_SHARE = 0.15;
+
+/** A log scale has no place for an empty context, so that gets one of its own at the left. */
+function doublingAxis(label, values) {
+  const above = values.filter(Boolean);
+  const plain = axis(label, Math.min(...above), Math.max(...above), true);
+  if (!values.includes(0) || plain.share(0) === 0) return plain;
+  const share = (value) => value && ZERO_SHARE + (1 - ZERO_SHARE) * plain.share(value);
+  return { ...plain, ticks: [[0, "0"], ...plain.ticks], share };
+}
 
 /** One figure of every side, against streams or context; the other is held at the value that most sides share. */
 export function overlay(sides, { key: figure, name, unit }) {
@@ -18,7 +29,7 @@ export function overlay(sides, { key: figure, name, unit }) {
   ].flatMap(([x, held]) =>
     [...new Set(all.map(held))].map((value) => ({
       x,
-      points: all.filter((point) => held(point) === value && x(point)),
+      points: all.filter((point) => held(point) === value && (x(point) || (x !== streams && point.key[2] === FILLED))),
     })),
   );
   const distinct = (points, key) => new Set(points.map(key)).size;
@@ -48,17 +59,17 @@ export function overlay(sides, { key: figure, name, unit }) {
         .sort((a, b) => a.x - b.x),
     })),
   );
-  const extent = (key) =>
-    [Math.min, Math.max].map((pick) => pick(...series.flatMap((each) => each.marks.map((mark) => mark[key]))));
+  const speeds = series.flatMap((each) => each.marks.map((mark) => mark.y));
   const [first] = best.points;
   const byStreams = best.x === streams;
-  const context = first.context ? `near ${number(first.context)} tokens` : "context not stated";
+  const lacking = first.key[2] === FILLED ? "empty context" : "context not stated";
+  const context = first.context ? `near ${number(first.context)} tokens` : lacking;
   const held = byStreams ? context : plural(streams(first), "stream");
-  const x = axis(byStreams ? "Concurrent streams" : "Context (tokens)", ...extent("x"), true);
+  const x = doublingAxis(byStreams ? "Concurrent streams" : "Context (tokens)", best.points.map(best.x));
   return chart({
     title: `${name}, ${held}`,
     x,
-    y: axis(unit, ...extent("y")),
+    y: axis(unit, Math.min(...speeds), Math.max(...speeds)),
     series: series.filter((each) => each.marks.length),
   });
 }

@@ -11,14 +11,15 @@ const [MOST, STEP] = [4, 20];
 /** Returns the function that draws the page for an address. */
 export async function startRuns(change) {
   const index = await load("data/compare.json");
-  const runs = index.runs.map(([id, title, collection, bundle, hasSpeeds]) => ({
+  const runs = index.runs.map(([id, title, collection, bundle, hasSpeeds, hardware]) => ({
     id,
     title,
     collection,
     bundle,
     hasSpeeds,
+    hardware,
   }));
-  const texts = runs.map(({ id, title }) => words(`${title} ${id}`));
+  const texts = runs.map(({ id, title, hardware }) => words([title, id, ...(index.aliases[hardware] ?? [])].join(" ")));
   const moved = new Map(index.moved);
   let [ids, shown] = [[], STEP];
 

@@ -5,7 +5,7 @@ import { command } from "./copy.js";
 import { refusal, withLabels } from "./form.js";
 import { $, el, fill, link, number, plural, small, table, tag, withChanges } from "./page.js";
 import { OPTIONS } from "./port/constants.js";
-import { dollars } from "./port/messages.js";
+import { dollars, message, rough } from "./port/messages.js";
 import { RegistryError } from "./port/options.js";
 import { tokens } from "./wording.js";
 
@@ -38,7 +38,9 @@ function speedCards(fit) {
   const isLoop = Boolean(fit.serving) && fit.concurrency > 1;
   const lengths = `with prompts of ${number(speed.input_tokens)} tokens and replies of ${number(speed.output_tokens)}`;
   const which = speed.output_tokens ? `a prompt of ${number(speed.input_tokens)} tokens` : "a full prompt";
-  const prompt = `for ${which}${prefill ? `, processed at ${prefill} tok/s` : ""}`;
+  const { low, high } = speed.prefill_tok_s ?? {};
+  const range = speed.prefill_basis === "predicted" ? ` (${rough(low)} to ${rough(high)})` : "";
+  const prompt = `for ${which}${prefill ? `, processed at ${prefill} tok/s${range}` : ""}`;
   const rent = fit.cost && `≈ ${dollars(fit.cost.usd_per_million_output_tokens)} for a million output tokens`;
   const hasLimit = fit.largest_context > 0 && !fit.offload;
   return el(
@@ -79,7 +81,7 @@ function speculationNote({ speculation, summary }) {
 export function showDiagnosis(found, asked) {
   if (!found) return fill($("diagnosis"));
   if (found instanceof RegistryError) return fill($("diagnosis"), refusal(found));
-  const { verdict, summary, causes, expected, changes } = found.document;
+  const { verdict, summary, causes, expected, changes, command: launch } = found.document;
   const runs = expected.sweep_ids.map((id, at) => [
     at ? ", " : " Others' runs: ",
     link("speed-sweep", id, `run ${at + 1}`),
@@ -87,7 +89,13 @@ export function showDiagnosis(found, asked) {
   const words = el("p", {}, sentences([...summary.figures, summary.setup, ...summary.remarks]), runs);
   const cause = ({ text, check, change }) =>
     el("li", {}, el("b", {}, text), el("p", {}, "Check: ", withCode(check)), el("p", {}, "Change: ", withCode(change)));
-  const listed = el("section", { class: "card advice" }, el("h3", {}, summary.causes), el("ol", {}, causes.map(cause)));
+  const listed = el(
+    "section",
+    { class: "card advice" },
+    el("h3", {}, summary.causes),
+    el("ol", {}, causes.map(cause)),
+    launch && [el("p", {}, message("diagnosis.command")), command(launch)],
+  );
   $("faster")?.remove();
   fill(
     $("diagnosis"),

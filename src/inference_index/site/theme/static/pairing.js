@@ -4,7 +4,7 @@ import { FIGURES } from "./domain.js";
 import { number } from "./page.js";
 import { PLAIN } from "./runs.js";
 
-const [FILLED, UNSTATED] = [0, 2]; // kinds of context
+export const [FILLED, UNSTATED] = [0, 2]; // kinds of context
 const SPEEDS = FIGURES.filter((figure) => figure.phase);
 
 export function differences(sides) {

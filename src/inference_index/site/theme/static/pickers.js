@@ -64,7 +64,8 @@ function picker(input, find, choose, none) {
 /** `choose` gets one device for each card. */
 export function devicePicker(input, choose) {
   const offer = (devices) => ({ item: devices, title: devicesWords(devices), detail: describeDevice(devices.at(-1)) });
-  const none = "No device matches. Try its chip alone, such as 4070 or M4 Pro, or 2x 3090, 3090 + 3060 or CPU.";
+  const none =
+    "No device matches. Try its chip alone, such as 4070 or M4 Pro, or 2x 3090, 3090 + 3060 or CPU. More options takes a card that is not listed.";
   return picker(input, (query) => machines(query).map(offer), choose, none);
 }
 

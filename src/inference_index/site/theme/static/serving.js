@@ -4,7 +4,7 @@ import { fitLink, rateText, speedText, supportText, waitText } from "./answer-ro
 import { askSizing, catalogue, loadCatalogue, loadModel, precisionsOf } from "./ask.js";
 import { axis, chart, STYLES } from "./chart.js";
 import { questionForm, withAssumed, withLabels } from "./form.js";
-import { $, el, fill, followUrl, number, patiently, plural, small, table, tag, withChanges } from "./page.js";
+import { $, el, fill, followUrl, number, patiently, plural, root, small, table, tag, withChanges } from "./page.js";
 import { modelPicker } from "./pickers.js";
 import { CURVE_USERS, SERVING_ENGINES, USUAL_CACHE } from "./port/constants.js";
 import { dollars, waitWords } from "./port/messages.js";
@@ -106,7 +106,15 @@ function rentsNote(picks) {
   );
 }
 
-function drawAnswer({ document: found }, asked) {
+function runsLink({ results, model }) {
+  const isServed = (each) => SERVING_ENGINES.includes(each.engine);
+  if (![...results.measurements.values()].flat().some(isServed))
+    return "Nobody has measured this model on a serving engine.";
+  const runs = withChanges({}, { model: model.id, engine: SERVING_ENGINES });
+  return el("a", { href: `${root}explore/?${runs}` }, `The measured runs of ${model.name}`);
+}
+
+function drawAnswer({ document: found, query }, asked) {
   const picks = [...found.picks, ...found.nearest];
   const everyDevice = el("a", { href: `?${withChanges(asked, { hardware: null })}` }, "Try every device.");
   const words = el("p", {}, withLabels(found.summary), asked.has("hardware") && [" ", everyDevice]);
@@ -133,6 +141,7 @@ function drawAnswer({ document: found }, asked) {
     $("result"),
     cards(picks[0]),
     el("div", { id: "curves", class: "charts" }, curvesChart(found)),
+    el("p", { class: "meta" }, runsLink(query)),
     el("h2", {}, found.picks.length ? "Setups that meet the limits" : "The nearest setups"),
     el(
       "div",

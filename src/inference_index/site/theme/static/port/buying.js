@@ -111,7 +111,8 @@ export function purchasesDocument(results, asked, devices, contenders) {
     streams: streamsWords(options.concurrency),
   });
   const unpriced = cards.filter((card) => !hasPrice(options, card));
-  return document(count ? summary : message("nothing"), message("order.purchases"), offers, unpriced);
+  const found = document(count ? summary : message("nothing"), message("order.purchases"), offers, unpriced);
+  return { ...found, picks: found.picks.map((pick) => ({ ...pick, group: "usable" })) };
 }
 
 function purchasesOf(results, options, card, models) {
@@ -146,14 +147,13 @@ function document(summary, order, offers, unpriced) {
 }
 
 function shortlist(offers) {
-  const byTotal = (a, b) => a.total_usd - b.total_usd;
   const priced = offers.filter(isSafeToAdvise);
   priced.sort((a, b) => weighed(b.fit) - weighed(a.fit) || b.fit.decode - a.fit.decode || byTotal(a, b));
   const within = priced.filter((offer) => offer.is_affordable);
   const forDesks = within.filter(({ fit }) => fit.setup.device.segment !== "data-centre");
   const affordable = forDesks.length ? forDesks : within;
-  const rig = affordable.find((offer) => !offer.is_complete);
-  const complete = affordable.find((offer) => offer.is_complete);
+  const rig = bestBuy(affordable.filter((offer) => !offer.is_complete));
+  const complete = bestBuy(affordable.filter((offer) => offer.is_complete));
 
   const listed = Object.entries({ rig, complete }).filter(([, offer]) => offer);
   listed.sort(([, a], [, b]) => priced.indexOf(a) - priced.indexOf(b));
@@ -163,6 +163,14 @@ function shortlist(offers) {
   const [dearer] = priced.filter((offer) => offer.is_complete).sort(byTotal);
   if (!complete && dearer) listed.push(["over_budget", dearer]);
   return listed;
+}
+
+const byTotal = (a, b) => a.total_usd - b.total_usd;
+
+function bestBuy(offers) {
+  const first = offers[0]?.fit;
+  const isAsGood = ({ fit }) => weighed(fit) === weighed(first) && fit.decode >= C.NEARLY_FASTEST * first.decode;
+  return offers.filter(isAsGood).sort(byTotal)[0];
 }
 
 const isSafeToAdvise = ({ price, fit }) =>

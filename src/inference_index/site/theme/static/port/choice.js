@@ -38,12 +38,15 @@ export function finest(query, engine, usual) {
   const least = Math.min(AMPLE_TOK_S, Math.max(BRISK_TOK_S, NEARLY_AS_FAST * usual.decode));
   for (const precision of engine.finer_precisions) {
     const weights = weightsFor(query, engine, precision);
-    if (!weights || (first.listed && !weights.listed)) continue;
+    if (!weights || !isAsEasyToGet(weights, first)) continue;
     const fit = estimateFit(query.results, setupFor(query, engine, weights));
     if (fit.verdict === "fits" && fit.decode >= least && isFastEnough(fit, query)) return tunedWithinLimits(query, fit);
   }
   return usual;
 }
+
+const isAsEasyToGet = (weights, usual) =>
+  (weights.listed || !usual.listed) && (weights.repository || !usual.repository);
 
 function tunedWithinLimits(query, fit) {
   const faster = tuned(query, fit);

@@ -2,6 +2,7 @@
 import { number } from "../page.js";
 import { causeSentences, rankedCauses } from "./causes.js";
 import { estimateWith } from "./choice.js";
+import { launchOf } from "./commands.js";
 import { VERDICTS } from "./constants.js";
 import { offloadDocument, speedDocument } from "./document.js";
 import { speedOf } from "./estimate.js";
@@ -10,7 +11,7 @@ import { restsOn, setupWords } from "./fit.js";
 import { distinct } from "./inputs.js";
 import { message, offloadWords, rough, tokensWords } from "./messages.js";
 import { BadOptions, RegistryError } from "./options.js";
-import { askedWeights, asksWeights, engineFor, ladder } from "./query.js";
+import { askedWeights, asksOffload, asksWeights, engineFor, ladder } from "./query.js";
 import { filledTo, judge, typedFigures } from "./report.js";
 import { backendOf } from "./speed.js";
 
@@ -49,6 +50,7 @@ export function diagnosisDocument(query) {
       is_fact: cause.is_fact,
       explains,
     })),
+    command: commandAgainstASpill(query, fit, causes),
     changes: fasterDocument(pinned(query, fit), fit),
     rests_on: restsOn(fit),
   };
@@ -99,4 +101,9 @@ function remarks(query, { setup, offload_planned, obstacle }, figures, verdict, 
     !figures.every((each) => each.reported.context) && message("diagnosis.context"),
     !isExplained && message(causes.length ? "diagnosis.partly" : "diagnosis.unexplained"),
   ].filter(Boolean);
+}
+
+function commandAgainstASpill(query, fit, causes) {
+  const mayHaveSpilled = causes.some(({ cause }) => cause.kind === "offload");
+  return mayHaveSpilled && fit.runs && !asksOffload(query) ? (launchOf(fit.setup).command ?? null) : null;
 }

@@ -8,7 +8,7 @@ import { estimateFit } from "./estimate.js";
 import { measurementsOf, nearContext } from "./evidence.js";
 import { distinct, promptOf, replyOf, usersOf, withWorkload } from "./inputs.js";
 import { requestsHeld } from "./memory.js";
-import { dollars, machineWords, message, rateWords, tokensWords, waitWords } from "./messages.js";
+import { dollars, machineWords, message, rateWords, rough, tokensWords, waitWords } from "./messages.js";
 import { BadOptions, RegistryError, unlessRefused } from "./options.js";
 import {
   askedWeights,
@@ -143,19 +143,30 @@ function summary({ options, model }, picks, nearest) {
   const limit = (key) => (options[key] ? message(`sizing.${key}`, { limit: number(options[key], 3) }) : "");
   words.limits = limit("min_speed") + limit("max_ttft");
   if (picks.length) {
-    const usd = hourlyUsd(first.query, first.fit);
-    const cost = usd ? message("sizing.cost", { hour: dollars(usd) }) : "";
-    return message("sizing", { ...words, count: plural(picks.length, "setup"), setup: setupWords(first), cost });
+    const cheapest = message("sizing", { ...words, count: plural(picks.length, "setup"), ...setupWords(first) });
+    return [cheapest, ...marginSentences(picks, options.min_speed)].join(" ");
   }
   const figures = { decode: rateWords(speed.decode, speed.basis), wait: waitWords(ttft_s, speed.ttft_basis) };
   const reasons = missedLimits(first.fit, options).map((key) => message(`sizing.missed.${key}`, figures));
   return [message("sizing.missed", words), ...reasons].join(" ");
 }
 
+function marginSentences(picks, minSpeed) {
+  const low = ({ fit }) => fit.speed.decode.low;
+  if (low(picks[0]) >= minSpeed) return [];
+  const sure = picks.filter((each) => low(each) >= minSpeed).slice(0, 1);
+  const doubt = message("sizing.may_miss", { low: rough(low(picks[0])) });
+  return [doubt, ...sure.map((each) => message("sizing.surely", setupWords(each)))];
+}
+
 function setupWords({ query, fit }) {
   const [{ machine, weights }, replicas] = [fit.setup, replicasOf(query, fit)];
   const words = { devices: machineWords(machine), precision: weights.precision, replicas: number(replicas) };
-  return message(replicas > 1 ? "sizing.replicas" : "sizing.setup", words);
+  const usd = hourlyUsd(query, fit);
+  return {
+    setup: message(replicas > 1 ? "sizing.replicas" : "sizing.setup", words),
+    cost: usd ? message("sizing.cost", { hour: dollars(usd) }) : "",
+  };
 }
 
 function curves(picks, servers) {
