@@ -57,6 +57,8 @@ PRECISIONS = tuple(
 )
 # Fields that no answer reads.
 _UNREAD = {"flags", "programs", "sources", "shape", "cache", "memory_type", "released", "graphics", "file_lists"}
+_UNREAD |= {"quantised_repositories", "published_params", "recorded_active", "pretrained"}
+_UNREAD |= {"reported_mib", "top_bandwidth_gb_s", "tensor_teraflops"}
 _WEIGHTS_FIELDS = [each.name for each in fields(Weights)]
 
 Pair = tuple[str, str]  # the ids of a device and a model
