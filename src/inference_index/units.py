@@ -12,7 +12,8 @@ DASH = "—"
 GIB = 1 << 30
 
 # The digits of one number, with any marks between them. Spaces are left to readers that know where a number ends.
-DIGITS = r"(?:[0-9]|[.,](?=[0-9]))(?:[0-9]|[.,_'’](?=[0-9]))*+(?:[eE][-+]?[0-9]{1,3})?"
+# A group that repeats possessively must be atomic: before Python 3.11.5, a failed turn of any other kept what it took.
+DIGITS = r"(?:[0-9]|[.,](?=[0-9]))(?>[0-9]|[.,_'’](?=[0-9]))*+(?:[eE][-+]?[0-9]{1,3})?"
 _GROUPED = r"[1-9]\d{{0,2}}(?:{0}\d{{3}})+|[1-9]\d?(?:{0}\d\d)+{0}\d{{3}}"  # in threes, or the Indian way
 _BY_DECIMAL_MARK = {
     mark: re.compile(rf"(?=[.,]?\d)(?:{_GROUPED.format(group)}|\d*)(?:[{mark}]\d+)?(?:[eE][-+]?\d{{1,3}})?")

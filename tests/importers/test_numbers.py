@@ -1,7 +1,11 @@
 """A number reads the same in an option, a table and a tool's output."""
 
+import re
+from pathlib import Path
+
 import pytest
 
+import inference_index
 import tool_output as out
 from importing import rows
 from inference_index.errors import RegistryError
@@ -42,3 +46,10 @@ def test_the_decimal_mark_settles_only_digits_that_allow_either():
 def test_a_token_count_is_whole(written):
     with pytest.raises(RegistryError, match="not a token count"):
         parse_tokens(written)
+
+
+def test_no_pattern_repeats_a_plain_group_possessively():
+    """Before Python 3.11.5, such as Debian 12's, a failed turn of one keeps what it took, and tables are misread."""
+    source = Path(inference_index.__file__).parent
+    lines = [line for file in source.rglob("*.py") for line in file.read_text("utf-8").splitlines()]
+    assert [line for line in lines if len(re.findall(r"\)[*+?]\+", line)) > line.count("(?>")] == []

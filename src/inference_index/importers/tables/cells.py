@@ -10,7 +10,7 @@ from inference_index.units import DIGITS, number_readings
 
 _UNKNOWN = re.compile(r"[-–—−?.\s]*|#?n/?a|nan|null|none|nil|unknown|not measured|tbd|\\n|<na>|â€[”“]")
 _SUMMARY = re.compile(r"(?i)(?:grand )?(?:totals?|sum|mean|average|avg|median):?")
-_DIGITS = rf"{DIGITS}(?:\s(?=\d{{3}}(?!\d)){DIGITS})*+"  # in a cell, spaces may group the thousands
+_DIGITS = rf"{DIGITS}(?>\s(?=\d{{3}}(?!\d)){DIGITS})*+"  # in a cell, spaces may group the thousands
 _CELL = re.compile(
     rf"['~≈+ ]*(?P<digits>{_DIGITS})\s*(?P<unit>%|[a-zμ/]*)(?:(?<=[km]) (?:tokens?|tok/s|t/s))?"
     rf"(?:\s*\(?(?:±|â±|\+/-|\+-)\s*(?P<spread>{_DIGITS})\s*(?P<late_unit>[a-zμ/]*)\)?)?[*†‡]*"

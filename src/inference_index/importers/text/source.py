@@ -21,13 +21,13 @@ from inference_index.errors import RegistryError
 # Per-token timings and generated text are nearly all of a large result, and no row needs them.
 _BULK = re.compile(
     rb'"(?:itls|(?:requests_)?throughput_over_time)": ?\[[][\d\s.,eE+-]*\]'
-    rb'|"generated_texts": ?\[(?:\s*+"(?:[^"\\]++|\\.)*+",?)*+\s*+\]'
+    rb'|"generated_texts": ?\[(?>\s*+"(?>[^"\\]++|\\.)*+",?)*+\s*+\]'
 )
 _CONTROL = re.compile(
-    r"(?:\x1b\[[0-9;?]*[ -/]*[@-~]|\x1b\][^\x07\n]{0,200}\x07|[\0-\x08\x0b\x0c\x0e-\x1f\ufeff]|```)++"
+    r"(?>\x1b\[[0-9;?]*[ -/]*[@-~]|\x1b\][^\x07\n]{0,200}\x07|[\0-\x08\x0b\x0c\x0e-\x1f\ufeff]|```)++"
 )
 # Quote marks, comment marks, and the clock and level that llama.cpp puts before a line of its log.
-_MARKS = re.compile(r"(?: *+(?:>+(?![\d=])|#+|//))*+ *(?:\d+\.\d\d\.\d{3}\.\d{3} [DIWE] +)?")
+_MARKS = re.compile(r"(?> *+(?:>+(?![\d=])|#+|//))*+ *(?:\d+\.\d\d\.\d{3}\.\d{3} [DIWE] +)?")
 # A table drawn in box characters reads as one drawn in ASCII.
 _CORNERS = "┌┬┐├┼┤└┴┘┏┳┓┡╇┩╭╮╰╯╞╪╡"
 _BOX = str.maketrans("│┃║─━═" + _CORNERS, "|||---" + "+" * len(_CORNERS))
