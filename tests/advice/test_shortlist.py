@@ -210,3 +210,9 @@ def test_a_macs_picks_for_mlx_can_be_downloaded():
     best, faster = recommend("--hardware 'M4 Pro 48GB' --engine mlx")["shortlist"][:2]
     assert "--model mlx-community/Qwen3.8-27B-4bit " in best["command"]
     assert "--model mlx-community/Qwen3.6-35B-A3B-4bit " in faster["command"]
+
+
+def test_a_model_that_takes_most_of_a_strix_halo_says_how_to_allow_that():
+    large, small = (fit("Strix Halo 128GB", model) for model in ("minimax-m2-7", "gpt-oss-120b"))
+    assert any("amdgpu.gttsize=1" in note["text"] for note in large["notes"])
+    assert "gpu_share" not in notes(small)

@@ -24,6 +24,10 @@ Document = dict[str, Any]
 
 # The KV cache types for which llama.cpp's stock CUDA build has flash attention kernels.
 FAST_CUDA_CACHES = ("f16", "bf16", "q8_0", "q4_0")
+# The kinds of note without which a copied command would not work.
+NOTES_ON_THE_COMMAND = ("ollama", "placeholder", "gpu_share")
+# Beyond this share of an AMD APU's memory, the GPU's limit has to be raised.
+USUAL_APU_SHARE = 0.75
 
 
 def setup_document(query: Query, fit: FitEstimate) -> Document:
@@ -206,10 +210,8 @@ def _why_wider(speed: Speed) -> list[str]:
 def _notes(query: Query, fit: FitEstimate, launch: Launch) -> list[Document]:
     """What a reader must know besides, the weightiest first."""
     notes = _result_notes(fit)
-    if fit.runs and fit.fills_ram:
-        notes["fills_ram"] = message("note.fills_ram")
     if fit.runs:
-        notes |= _quality_notes(query, fit) | _tuning_notes(query, fit.setup)
+        notes |= _memory_notes(fit) | _quality_notes(query, fit) | _tuning_notes(query, fit.setup)
         notes |= _split_notes(query, fit.setup) | _command_notes(fit.setup, launch)
     return [{"kind": kind, "text": text} for kind, text in notes.items()]
 
@@ -227,6 +229,17 @@ def _result_notes(fit: FitEstimate) -> dict[str, str]:
         if each.outlier and each.decode:
             notes["outlier"] = message("note.outlier", decode=number(each.decode))
     return notes
+
+
+def _memory_notes(fit: FitEstimate) -> dict[str, str]:
+    device = fit.setup.device
+    if fit.fills_ram:
+        return {"fills_ram": message("note.fills_ram")}
+    is_amd_apu = (device.vendor, device.kind) == ("amd", "unified")
+    if is_amd_apu and fit.memory.model_mib > USUAL_APU_SHARE * device.memory_gib * 1024 * fit.setup.device_count:
+        most_mib = min(fit.memory.most_mib / fit.setup.device_count, device.usable_mib)
+        return {"gpu_share": message("note.gpu_share", mib=math.ceil(most_mib))}
+    return {}
 
 
 def _with_usual_cache(setup: Setup) -> Setup:

@@ -79,6 +79,7 @@ MESSAGES = {
     "note.coarse": "{precision} is below four bits, which costs noticeable quality.",
     "note.coarse_chosen": "{precision} is below four bits, which costs noticeable quality; {usual} does not fit here.",
     "note.fills_ram": "This leaves next to no RAM for other programs. Close them, or it will read from the disk.",
+    "note.gpu_share": "The GPU must be allowed most of the memory. On Linux, boot with amdgpu.gttsize={mib} or more.",
     "note.out_of_memory": "A like run ran out of memory at {context} tokens: {recipe}.",
     "note.heavier_out_of_memory": "A run whose KV cache may have been heavier ran out of memory at {context} tokens:"
     " {recipe}.",

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
-from inference_index.advice.document import Document
+from inference_index.advice.document import NOTES_ON_THE_COMMAND, Document
 from inference_index.advice.messages import machine_words
 from inference_index.advice.options import Options
 from inference_index.advice.recommend import FIRST_ROWS, models_document
@@ -44,6 +44,7 @@ class ModelPick:
     caveats: list[str]
     why: str
     command: str | None
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,7 @@ def _pick(site: Site, pick: Document) -> ModelPick:
     name, address = f"{pick['model_name']} · {pick['precision']}", site.address("model", pick["model"])
     loss = pick["quant_loss"] and f"{pick['quant_loss']} quant loss"
     detail = detail_text(pick, trust, ranked_text(pick), loss, limit)
+    notes = [note["text"] for note in pick["notes"] if note["kind"] in NOTES_ON_THE_COMMAND]
     return ModelPick(
-        pick["label"], name, address, speed_text(pick), detail, caveats_of(pick), pick["why"], pick["command"]
+        pick["label"], name, address, speed_text(pick), detail, caveats_of(pick), pick["why"], pick["command"], notes
     )

@@ -4,13 +4,10 @@ import { AGREEMENT, BAR_MEDIANS } from "./domain.js";
 import { parametersOf } from "./form.js";
 import { only } from "./machine.js";
 import { $, el, fill, link, number, patiently, root, small, tag, withChanges } from "./page.js";
-import { LLAMA_CPP, NOTICEABLE_POINTS, USUAL_CACHE } from "./port/constants.js";
+import { LLAMA_CPP, NOTES_ON_THE_COMMAND, NOTICEABLE_POINTS, USUAL_CACHE } from "./port/constants.js";
 import { sum } from "./port/inputs.js";
 import { message, rough, waitWords } from "./port/messages.js";
 import { measured, shortName } from "./wording.js";
-
-// The notes without which a copied command would not work. No page opens on a pick that has one.
-const ON_THE_COMMAND = ["ollama", "placeholder"];
 
 export const decodeOf = ({ speed }) => speed.decode_tok_s_per_stream;
 export const rateText = (value, basis) => (basis === "predicted" ? `≈ ${rough(value)}` : measured(value));
@@ -100,7 +97,9 @@ export function unpricedList(names) {
 export function shortlistCards(shortlist, naming) {
   function card(pick) {
     const [name, ...words] = naming(pick);
-    const notes = pick.notes.filter(({ kind }) => ON_THE_COMMAND.includes(kind)).map(({ text }) => el("p", {}, text));
+    const notes = pick.notes
+      .filter(({ kind }) => NOTES_ON_THE_COMMAND.includes(kind))
+      .map(({ text }) => el("p", {}, text));
     const trust = `${pick.speed.basis === "measured" ? "measured, " : ""}${supportText(pick)}`;
     return el(
       "div",

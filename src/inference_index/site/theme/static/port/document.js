@@ -5,7 +5,7 @@ import { launchOf, ollamaRun, shellJoin } from "./commands.js";
 import * as C from "./constants.js";
 import * as evidence from "./evidence.js";
 import { distinct, isServed, mapValues, sum, usersOf, withWorkload } from "./inputs.js";
-import { estimateMemory, largestContext, mostOf, ramGib, requestsHeld } from "./memory.js";
+import { estimateMemory, largestContext, modelMib, mostOf, ramGib, requestsHeld } from "./memory.js";
 import { machineWords, message, offloadWords } from "./messages.js";
 import { asksWeights, ladder } from "./query.js";
 import { lacksSupport, risks, speculate, speculatorOf } from "./speculation.js";
@@ -173,7 +173,7 @@ function notes(query, fit, launch) {
   const found = resultNotes(fit);
   if (fit.runs)
     found.push(
-      fit.fills_ram && note("fills_ram"),
+      memoryNote(fit),
       qualityNote(query, fit),
       ...tuningNotes(query, fit.setup),
       ...splitNotes(query, fit.setup),
@@ -195,6 +195,14 @@ function resultNotes({ results, setup, out_of_memory }) {
     run && note("out_of_memory", { context: number(tokens), recipe: run.recipe }, key),
     outlier && note("outlier", { decode: number(outlier.decode) }),
   ];
+}
+
+function memoryNote({ fills_ram, memory, setup: { device, device_count } }) {
+  if (fills_ram) return note("fills_ram");
+  const isAmdApu = device.vendor === "amd" && device.kind === "unified";
+  const isLarge = modelMib(memory) > C.USUAL_APU_SHARE * device.memory_gib * 1024 * device_count;
+  const mib = Math.ceil(Math.min(memory.most_mib / device_count, device.usable_mib));
+  return isAmdApu && isLarge && note("gpu_share", { mib });
 }
 
 function qualityNote(query, { is_coarse, setup }) {
