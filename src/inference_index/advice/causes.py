@@ -126,7 +126,7 @@ def _offload(case: Case) -> Iterator[Cause]:
     if facts.no_gpu:
         return
     if plan := facts.offload:
-        what = messages.offload_words(setup.model.layers, plan.n_cpu_moe, plan.gpu_layers)
+        what = messages.offload_words(setup.model.layers, plan)
         effects = [case.effect(replace(setup, offload=plan))]
         yield Cause("offload", "offload.logged", {"what": what}, effects, LIKELY, is_fact=True)
         return

@@ -124,7 +124,7 @@ def _remarks(
     setup, plan = fit.setup, fit.setup.offload
     remarks = [message("diagnosis.engine", engine=setup.workload.engine, backend=backend_of(setup))]
     if setup.offloads:
-        what = messages.offload_words(setup.model.layers, plan.n_cpu_moe, plan.gpu_layers)
+        what = messages.offload_words(setup.model.layers, plan)
         remarks.append(message("diagnosis.needs_offload" if fit.offload_planned else "diagnosis.offload", what=what))
     if fit.obstacle:
         remarks.append(fit.obstacle)

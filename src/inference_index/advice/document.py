@@ -82,7 +82,7 @@ def offload_document(fit: FitEstimate) -> Document | None:
         "n_cpu_moe": plan.n_cpu_moe or None,
         "gpu_layers": plan.gpu_layers,
         "ram_gib": ram_gib(setup),
-        "text": offload_words(setup.model.layers, plan.n_cpu_moe, plan.gpu_layers),
+        "text": offload_words(setup.model.layers, plan),
     }
 
 

@@ -141,7 +141,7 @@ def _costs(now: FitEstimate, after: FitEstimate, extra_gib: float) -> list[str]:
     costs = _quality_costs(now.setup, after)
     plan = after.setup.offload
     if plan != now.setup.offload and after.setup.offloads:
-        what = messages.offload_words(after.setup.model.layers, plan.n_cpu_moe, plan.gpu_layers)
+        what = messages.offload_words(after.setup.model.layers, plan)
         costs.append(message("cost.offload", what=what))
         if estimate_memory(after.setup).verdict == "tight":
             costs.append(message("cost.full"))

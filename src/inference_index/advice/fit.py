@@ -143,7 +143,7 @@ def _offload_words(fit: FitEstimate) -> str:
         bandwidth = message("offload.bandwidth", bandwidth=number(setup.machine.ram_gb_s))
     return message(
         "offload" if fit.runs else "offload.near_miss",
-        what=messages.offload_words(setup.model.layers, plan.n_cpu_moe, plan.gpu_layers),
+        what=messages.offload_words(setup.model.layers, plan),
         ram=number(ram_gib(setup)),
         bandwidth=bandwidth,
     )
@@ -345,5 +345,5 @@ def _measurement(setup: Setup, measurement: Measurement) -> Document:
     """Its `offload` is in words, and is null where nothing was in RAM."""
     plan, in_ram = measurement.offload, "some"
     if plan:
-        in_ram = messages.offload_words(setup.model.layers, plan.n_cpu_moe, plan.gpu_layers)
+        in_ram = messages.offload_words(setup.model.layers, plan)
     return measurement._asdict() | {"offload": in_ram or None}

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from inference_index.perf.inputs import Machine, Setup
+from inference_index.perf.inputs import Machine, OffloadPlan, Setup
 from inference_index.perf.speed import SpeedRange
 from inference_index.units import number, plural
 
@@ -417,13 +417,13 @@ def tokens_words(count: int) -> str:
     return plural(count, "token")
 
 
-def offload_words(layers: int, n_cpu_moe: int, gpu_layers: int | None) -> str:
+def offload_words(layers: int, plan: OffloadPlan) -> str:
     """What is kept in RAM, of a model with this many layers."""
     parts = []
-    if gpu_layers is not None and gpu_layers < layers:
-        parts.append(message("offload.layers", count=layers - gpu_layers, layers=layers))
-    if n_cpu_moe >= layers:
+    if plan.gpu_layers is not None and plan.gpu_layers < layers:
+        parts.append(message("offload.layers", count=layers - plan.gpu_layers, layers=layers))
+    if plan.n_cpu_moe >= layers:
         parts.append(message("offload.all_experts"))
-    elif n_cpu_moe:
-        parts.append(message("offload.experts", count=n_cpu_moe, layers=layers))
+    elif plan.n_cpu_moe:
+        parts.append(message("offload.experts", count=plan.n_cpu_moe, layers=layers))
     return " and ".join(parts)

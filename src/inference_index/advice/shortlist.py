@@ -111,7 +111,7 @@ def _better(best: FitEstimate, unbeaten: list[FitEstimate]) -> list[Listed]:
             f"why.{role}",
             points=number(weighed(fit) - weighed(best)),
             best=best.setup.model.name,
-            what=offload_words(setup.model.layers, setup.offload.n_cpu_moe, setup.offload.gpu_layers),
+            what=offload_words(setup.model.layers, setup.offload),
             ram=number(ram_gib(setup)),
         )
         listed.append(Listed(role, fit, why))
