@@ -21,7 +21,7 @@ from inference_index.domain.engines import engine_of
 from inference_index.domain.precisions import nominal_bits
 from inference_index.domain.weight_formats import GGUF, format_in
 from inference_index.readings.contradictions import namesake
-from inference_index.readings.prices import current_prices
+from inference_index.readings.prices import newest_usd_quote
 from inference_index.records.geometry import ModelGeometry
 from inference_index.records.hardware import BySparsity, Hardware
 from inference_index.records.loose import amount, mapping
@@ -92,7 +92,7 @@ def _device(readings: "Readings", record: Hardware, standing_for: dict[str, str]
         device = _as_recorded(replace(entry, aliases=()).with_memory(record.memory["vram_gb"]), record)
     else:
         device = _filled_in(entry, record)
-    quote = current_prices(readings.registry, record).get("USD")
+    quote = newest_usd_quote(readings.registry, record)
     if quote and not (device.price and device.price.is_current):
         # Where the catalogue knows the device, a record's price is only shown, so that it moves nobody's budget.
         is_current = not entry or key in readings.confirmed

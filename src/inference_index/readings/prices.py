@@ -53,9 +53,9 @@ def quotes(registry: Registry, device: Hardware) -> list[Quote]:
     return sorted(found, key=lambda quote: quote.date, reverse=True)
 
 
-def current_prices(registry: Registry, device: Hardware) -> dict[str, Quote]:
-    """The newest price of the device itself in each currency."""
-    return {quote.currency: quote for quote in reversed(quotes(registry, device)) if quote.buys_device}
+def newest_usd_quote(registry: Registry, device: Hardware) -> Quote | None:
+    """Of the device itself."""
+    return next((each for each in quotes(registry, device) if each.buys_device and each.currency == "USD"), None)
 
 
 def comparable_prices(registry: Registry, catalogue: Catalogue) -> dict[str, dict[str, Quote]]:

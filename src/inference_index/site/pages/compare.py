@@ -4,6 +4,7 @@ import zlib
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from inference_index.domain.cache_types import CACHE_TYPES
 from inference_index.query.compare import METHOD
@@ -44,11 +45,7 @@ def routes(site: Site) -> Routes:
 
 
 def _index(site: Site, bundles: dict[int, list[tuple[str, str]]]) -> bytes:
-    runs = [
-        [run[1], _title(site, *run), run[0], number, _has_speeds(site, *run), _hardware(site, *run)]
-        for number, bundle in bundles.items()
-        for run in bundle
-    ]
+    runs = [_listed(site, *run, number) for number, bundle in bundles.items() for run in bundle]
     runs.sort(key=lambda run: (not run[4], run[2] == "recipe", run[1], run[0]))
     moved = [[was[1], now[1]] for was, now in moved_records(site.registry).items() if was[0] in _RUNS]
     rules = {"tolerance": LENGTH_TOLERANCE, "t95": T_95, "large": LARGE, "kinds": RunKind._fields, "caveats": CAVEATS}
@@ -56,9 +53,11 @@ def _index(site: Site, bundles: dict[int, list[tuple[str, str]]]) -> bytes:
     return compact_json({"runs": runs, "moved": moved, "rules": rules, "aliases": aliases})
 
 
-def _hardware(site: Site, collection: str, run_id: str) -> str | None:
+def _listed(site: Site, collection: str, run_id: str, bundle: int) -> list[Any]:
+    """A run as static/compare-runs.js reads it."""
+    title, has_speeds = _title(site, collection, run_id), _has_speeds(site, collection, run_id)
     recipe = site.registry.recipes.get(run_id if collection == "recipe" else site.registry.sweeps[run_id].recipe_id)
-    return recipe.hardware_id if recipe else None
+    return [run_id, title, collection, bundle, has_speeds, recipe.hardware_id if recipe else None]
 
 
 def _title(site: Site, collection: str, run_id: str) -> str:
