@@ -88,3 +88,10 @@ def test_an_outlier_is_labelled_until_a_waiver_confirms_it(registry):
     registry.waive("below-prediction", "speed-sweep")
     assert labels(registry) == []
     assert [each["level"] for each in registry.findings("below-prediction")] == ["note"]
+
+
+@pytest.mark.parametrize(("engine", "found"), [("llama.cpp", 1), ("Batcher", 0)])
+def test_an_unknown_engine_may_batch_better_than_we_predict(mixture, engine, found):
+    mixture.put("recipe", engine__name=engine)
+    mixture.put("speed-sweep", rows=[row(16, 4096, stream=200)])
+    assert len(mixture.findings(RULE)) == found
