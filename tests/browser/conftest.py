@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from project_registry import PROJECT
-from synthetic import run
+from synthetic import row, run
 
 BROWSERS = ("chromium-headless-shell", "chromium", "chromium-browser")  # the first takes a third less time
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -90,6 +90,14 @@ def publish(serve, tmp_path_factory):
 @pytest.fixture(scope="session")
 def project_site(serve, project_build):
     return serve(project_build)
+
+
+@pytest.fixture
+def site(publish, registry):
+    """Three people have run Tiny 8B on the Card 4000, at 8k."""
+    for person, speed in (("ann", 100), ("bo", 104), ("cy", 110)):
+        registry.deploy(person, [row(1, 8192, speed)], {"source__submitter": person}, engine__name="llama.cpp")
+    return publish(registry.root)
 
 
 @pytest.fixture

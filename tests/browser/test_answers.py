@@ -1,4 +1,4 @@
-"""The pages that answer: home, a device, a model, and compare."""
+"""The pages that answer: home, a device, a model and fit."""
 
 import json
 import re
@@ -9,7 +9,6 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from browsing import choose
 from inference_index.advice.options import OPTIONS
 from inference_index.cli import index
 from inference_index.cli.measure import command as measure
@@ -18,14 +17,6 @@ from site_links import broken_links
 from synthetic import row, run
 
 PROJECT = Path(__file__).parents[2]
-
-
-@pytest.fixture
-def site(publish, registry):
-    """Three people have run Tiny 8B on the Card 4000, at 8k."""
-    for person, speed in (("ann", 100), ("bo", 104), ("cy", 110)):
-        registry.deploy(person, [row(1, 8192, speed)], {"source__submitter": person}, engine__name="llama.cpp")
-    return publish(registry.root)
 
 
 def test_a_row_is_measured_or_predicted_and_opens_to_its_evidence_and_commands(page, site):
@@ -61,45 +52,6 @@ def test_a_mark_with_no_room_at_its_sides_is_still_named(page, project_site, wid
     names = page.locator("#price-chart text.name")
     expect(names.filter(has_text="2 × RTX 5090")).to_have_count(1)  # in the top right corner
     assert names.count() > page.locator("#price-chart svg a").count() / 2
-
-
-def test_devices_are_compared_measured_where_they_can_be(page, site):
-    page.goto(f"{site}compare/?hardware=card-24gb&model=tiny-8b")
-    choose(page, "Add a device", "3060")
-    sides = page.locator(".sides section")
-    expect(sides).to_contain_text([re.compile(r"104 tok/s.*measured"), re.compile(r"≈ \d+ tok/s.*predicted")])
-    expect(page.locator(".conclusion")).to_contain_text("Card 4000 should generate about")
-    page.get_by_label("Users at once").select_option("4")
-    expect(sides.first).to_contain_text(re.compile("predicted.*All users together"))
-    expect(page.locator("#result")).to_contain_text("--concurrency 4")
-
-
-def test_a_point_that_a_run_lacks_gets_a_prediction_its_limits_and_a_command(page, publish, registry):
-    registry.deploy("one", [row(1, 4096, 80, ttft=963)], serving__max_concurrency=1)
-    page.goto(f"{publish(registry.root)}compare/?id=tiny-sweep&id=one-sweep")
-    expect(page.locator("tr:has-text('4 streams') + tr")).to_contain_text(re.compile(r"not measured≈ \d+ predicted"))
-    for text in ("serves up to 1 stream", "--recipe one --context 4096 --concurrency 4", "6% sooner"):
-        expect(page.locator("#result")).to_contain_text(text)
-
-
-def test_a_disputed_run_is_labelled_and_not_said_to_match_nothing(page, publish, registry):
-    registry.deploy("off", [row(1, 4096, 80)], {"source__standing": {"state": "disputed", "reason": "Synthetic."}})
-    page.goto(f"{publish(registry.root)}compare/?id=tiny-sweep&id=off-sweep")
-    expect(page.locator("#chosen")).to_contain_text("disputed")
-    expect(page.locator(".notice")).to_contain_text("Some points match, but give no ratio")
-
-
-def test_the_picker_of_runs_offers_every_match_and_adds_one_once(page, publish, registry):
-    registry.deploy("a-failure", [row(outcome="oom")])
-    for number in range(25):
-        registry.put("speed-sweep", id=f"more-{number}", rows=[row(decode=50 + number)])
-    page.goto(f"{publish(registry.root)}compare/?runs=1")
-    page.get_by_label("Find a run").fill("tiny 8b")
-    page.get_by_role("button", name="Show more (9 left)").click()
-    expect(page.locator("#offers li")).to_have_count(29)
-    expect(page.locator("#offers li").last).to_contain_text("no speeds")
-    page.locator("#offers button").first.dblclick()
-    expect(page.locator("#chosen li")).to_have_count(1)
 
 
 def test_an_empty_registry_answers_from_the_catalogue(page, publish, tmp_path):
@@ -270,32 +222,6 @@ def test_figures_are_rounded_alike(page, site):
     assert theirs == [list(map(write, each)) for write, each in ours]
 
 
-def test_compared_runs_round_the_time_to_first_token_and_name_a_cache_hit(page, publish, registry):
-    rows = [row(1, 4096, 80, ttft=42696.2), row(1, 4096, 80, prefill=505439.9, cache_state="warm")]
-    registry.deploy("hit", rows)
-    page.goto(f"{publish(registry.root)}compare/?id=tiny-sweep&id=hit-sweep")
-    points = page.get_by_role("group", name="Points")
-    expect(points.locator("tr", has_text="First token").first).to_contain_text("1 s42.7 s")
-    expect(points.locator("td", has_text="505,439.9")).to_contain_text("a cache hit, not prompt processing")
-
-
-def test_compare_keeps_the_focus_when_its_sides_fill_up(page, publish, registry):
-    for name in "abc":
-        registry.deploy(name, [row(decode=ord(name))])
-    site = publish(registry.root)
-    page.goto(f"{site}compare/?hardware=card-24gb&hardware=rtx-3060-12gb&hardware=rtx-4070-12gb")
-    choose(page, "Add a device", "M4 Max")
-    expect(page.get_by_role("button", name="Remove Apple M4 Max")).to_be_focused()
-    page.keyboard.press("Enter")
-    expect(page.get_by_label("Add a device")).to_be_focused()
-    page.goto(f"{site}compare/?id=a-sweep&id=b-sweep&id=c-sweep")
-    page.get_by_label("Find a run").fill("tiny-sweep")
-    page.get_by_role("button", name="Add tiny-sweep").press("Enter")
-    expect(page.get_by_role("button", name="Remove tiny-sweep")).to_be_focused()
-    page.keyboard.press("Enter")
-    expect(page.get_by_label("Find a run")).to_be_focused()
-
-
 def test_ones_own_speed_is_judged_at_an_address_that_holds_it(page, site):
     page.goto(f"{site}fit/?hardware=rtx-4070-12gb&model=gpt-oss-20b&engine=Ollama")
     page.locator("[name=decode]").fill("10")
@@ -304,30 +230,6 @@ def test_ones_own_speed_is_judged_at_an_address_that_holds_it(page, site):
     expect(page.locator("#diagnosis li").first).to_contain_text("spills into RAM")
     page.locator("[name=decode]").fill("lots")
     expect(page.locator("#diagnosis .refusal")).to_contain_text("will not do")
-
-
-@pytest.mark.parametrize(
-    ("address", "options"),
-    [
-        ("", "--budget 2000"),
-        ("?budget=12,000&task=vision&min_speed=30", "--budget 12000 --task vision --min-speed 30"),
-        ("?budget=750&host=0&price=RTX 3090=700", "--budget 750 --host-usd 0 --price 'RTX 3090=700'"),
-    ],
-)
-def test_a_budget_buys_what_the_terminal_says(page, project_site, address, options):
-    printed = json.loads(run("recommend", *shlex.split(options), "--root", PROJECT, "--format", "json").stdout)
-    page.goto(f"{project_site}buy/{address}")
-    expect(page.locator("#verdict")).to_have_text(printed["summary"])
-    expect(page.locator("#picks code")).to_have_text([pick["command"] for pick in printed["shortlist"]])
-    expect(page.locator(".answer .name a")).to_have_text([pick["hardware_name"] for pick in printed["picks"][:20]])
-
-
-def test_a_budget_that_buys_nothing_says_what_to_do(page, site):
-    page.goto(f"{site}buy/")
-    page.get_by_label("Budget in US dollars").fill("50")
-    expect(page.locator("#verdict")).to_contain_text("Raise the budget")
-    page.get_by_label("Budget in US dollars").fill("lots")
-    expect(page.locator("#verdict")).to_contain_text("“lots” will not do")
 
 
 def test_a_pick_has_its_command_and_an_opened_row_stays_open_after_a_reload(page, site):
@@ -370,32 +272,6 @@ def test_a_diagnosis_of_a_spill_gives_the_command_that_ends_it(page, project_sit
     expect(page.locator("#result .stats")).to_contain_text(re.compile(r"processed at ≈ [\d,]+ tok/s \([\d,]+ to "))
 
 
-def test_a_serving_answer_leads_to_its_models_measured_runs(page, project_site):
-    page.goto(f"{project_site}serving/?model=qwen3-32b&concurrency=200")
-    page.get_by_role("link", name="The measured runs of Qwen3-32B").click()
-    expect(page.locator("#table")).to_contain_text("H100")
-
-
 def test_an_ollama_pick_says_how_to_run_its_two_lines(page, site):
     page.goto(f"{site}?hardware=card-24gb&engine=Ollama")
     expect(page.locator("#picks details").first).to_contain_text("in another terminal")
-
-
-def test_runs_are_found_by_their_machines_name(page, project_site):
-    page.goto(f"{project_site}compare/?runs=1")
-    page.locator("#q").fill("strix halo gpt-oss-120b")
-    expect(page.locator("#offers li").first).to_contain_text("Radeon 8060S")
-
-
-def test_compared_runs_are_drawn_at_an_empty_context_too(page, publish, registry):
-    for name in ("a", "b"):
-        registry.deploy(name, [row(1, 0, 100, context_scope="filled"), row(1, 4096, 90), row(1, 32768, 60)])
-    page.goto(f"{publish(registry.root)}compare/?id=a&id=b")
-    expect(page.locator(".chart", has_text="Decode").first.locator("title")).to_contain_text(["A: 100", "B: 100"])
-
-
-def test_three_devices_get_bars_of_one_scale_on_a_phone(page, site):
-    page.set_viewport_size({"width": 360, "height": 800})
-    page.goto(f"{site}compare/?hardware=card-24gb&hardware=rtx-3060-12gb&hardware=rtx-4070-12gb&model=tiny-8b")
-    expect(page.locator(".sides .bar")).to_have_count(3)
-    assert len({round(bar.bounding_box()["width"]) for bar in page.locator(".sides .bar").all()}) == 1

@@ -28,3 +28,9 @@ def test_a_data_centre_device_opens_with_serving_and_each_setup_leads_to_its_com
     page.locator("#setups a").first.click()
     expect(page.get_by_text("All users together")).to_be_visible()
     expect(page.locator("#result pre").first).to_have_text(command)
+
+
+def test_a_serving_answer_leads_to_its_models_measured_runs(page, project_site):
+    page.goto(f"{project_site}serving/?model=qwen3-32b&concurrency=200")
+    page.get_by_role("link", name="The measured runs of Qwen3-32B").click()
+    expect(page.locator("#table")).to_contain_text("H100")
